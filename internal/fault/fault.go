@@ -1,0 +1,74 @@
+// Package fault makes the API's errors: a gRPC status whose details name the cause and the field.
+// A denial is never one of these, and none holds a credential or a sensitive argument.
+package fault
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+)
+
+const domain = "remit"
+
+// New returns an error with an ErrorInfo detail. Cause is a stable word in upper snake case.
+func New(code codes.Code, cause, format string, args ...any) error {
+	return build(code, cause, "", fmt.Sprintf(format, args...))
+}
+
+// Field is New for an error that one field of the request is to blame for.
+func Field(code codes.Code, cause, field, format string, args ...any) error {
+	return build(code, cause, field, fmt.Sprintf(format, args...))
+}
+
+// Invalid reports a field that is missing or malformed.
+func Invalid(field, format string, args ...any) error {
+	return Field(codes.InvalidArgument, "INVALID_FIELD", field, format, args...)
+}
+
+// NotFound reports that a field names nothing that the caller may see.
+func NotFound(field, format string, args ...any) error {
+	return Field(codes.NotFound, "NOT_FOUND", field, format, args...)
+}
+
+// Status leaves an API error as it is. Any other means that no answer could be had, so it
+// becomes Unavailable, or the context's own code.
+func Status(err error) error {
+	if _, ok := status.FromError(err); ok {
+		return err
+	}
+	if errors.Is(err, context.Canceled) {
+		return New(codes.Canceled, "CANCELED", "the request was canceled")
+	}
+	return New(codes.Unavailable, "STORE_UNAVAILABLE", "the store cannot answer: %v", err)
+}
+
+// Cause returns the cause that New was given, or "".
+func Cause(err error) string {
+	for _, detail := range status.Convert(err).Details() {
+		if info, ok := detail.(*errdetails.ErrorInfo); ok {
+			return info.GetReason()
+		}
+	}
+	return ""
+}
+
+func build(code codes.Code, cause, field, description string) error {
+	// A message that is not UTF-8 could not be sent.
+	description = string([]rune(description))
+	info := &errdetails.ErrorInfo{Reason: cause, Domain: domain}
+	plain := status.New(code, description)
+	detailed, err := plain.WithDetails(info)
+	if field != "" {
+		violation := &errdetails.BadRequest_FieldViolation{Field: field, Description: description}
+		plain = status.New(code, field+": "+description)
+		detailed, err = plain.WithDetails(info, &errdetails.BadRequest{FieldViolations: []*errdetails.BadRequest_FieldViolation{violation}})
+	}
+	if err != nil {
+		return plain.Err()
+	}
+	return detailed.Err()
+}
