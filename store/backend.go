@@ -1,0 +1,54 @@
+package store
+
+import (
+	"context"
+	"fmt"
+)
+
+// backend is what bbolt and PostgreSQL each supply. Grouping, overlays and access rules lie above it.
+type backend interface {
+	view(ctx context.Context, fn func(*Tx) error) error
+	// lane names the queue for an Update. Each lane commits one batch at a time.
+	lane(locks lockSet) string
+	newSession() session
+	close() error
+}
+
+// reader reads committed state. It keeps no key that it is given, and never returns nil for a value that exists.
+type reader interface {
+	get(ctx context.Context, space Space, key []byte) ([]byte, error)
+	scan(space Space, keys span) cursor
+	spaces(ctx context.Context) ([]Space, error)
+}
+
+// prefetcher is a reader for which one read of many keys is cheaper than many reads.
+type prefetcher interface {
+	prefetch(ctx context.Context, places []place) error
+}
+
+// cursor walks a span. A nil key is its end, after which next must not be called.
+type cursor interface {
+	next(ctx context.Context) (key, value []byte, err error)
+}
+
+// session is the transaction of one batch.
+type session interface {
+	reader
+	// admit takes the locks that the updates need. It may be called again with more of the same lane.
+	admit(updates []*update) error
+	// commit makes the writes, and all that was read, durable.
+	commit(writes *overlay) error
+	// release ends the session, and undoes it unless it was committed.
+	release()
+}
+
+// checkFormat refuses a stored format that this version has no migration to.
+func checkFormat(found, known int) error {
+	if found > known {
+		return fmt.Errorf("%w: its format is %d, and this version reads up to %d", ErrNewer, found, known)
+	}
+	if found < 0 {
+		return fmt.Errorf("%w: its format is %d", ErrCorrupt, found)
+	}
+	return nil
+}

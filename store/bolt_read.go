@@ -1,0 +1,105 @@
+package store
+
+import (
+	"bytes"
+	"context"
+
+	"go.etcd.io/bbolt"
+)
+
+// boltReader reads a bbolt transaction in which nothing has been written yet.
+type boltReader struct {
+	tx *bbolt.Tx
+	// open has a cursor for each of the spaces used last: as a rule System, a tenant and Shared.
+	// Bucket.Get would allocate a new one for every key.
+	open [3]struct {
+		space  Space
+		cursor *bbolt.Cursor // nil if the space has no bucket
+	}
+	opened int
+}
+
+func (r *boltReader) cursor(space Space) *bbolt.Cursor {
+	for i := range r.open {
+		if r.open[i].space == space {
+			return r.open[i].cursor
+		}
+	}
+	var cursor *bbolt.Cursor
+	if bucket := r.tx.Bucket([]byte(space)); bucket != nil {
+		cursor = bucket.Cursor()
+	}
+	slot := &r.open[r.opened%len(r.open)]
+	slot.space, slot.cursor = space, cursor
+	r.opened++
+	return cursor
+}
+
+func (r *boltReader) get(_ context.Context, space Space, key []byte) (_ []byte, err error) {
+	defer catchDamage(&err)
+	if cursor := r.cursor(space); cursor != nil {
+		if found, value := cursor.Seek(key); bytes.Equal(found, key) {
+			return present(value), nil
+		}
+	}
+	return nil, nil
+}
+
+func (r *boltReader) scan(space Space, keys span) cursor {
+	return &boltCursor{reader: r, space: space, keys: keys}
+}
+
+func (r *boltReader) spaces(context.Context) (spaces []Space, err error) {
+	defer catchDamage(&err)
+	err = r.tx.ForEach(func(name []byte, bucket *bbolt.Bucket) error {
+		if key, _ := bucket.Cursor().First(); key != nil && Space(name).valid() {
+			spaces = append(spaces, Space(name))
+		}
+		return nil
+	})
+	return spaces, err
+}
+
+func (r *boltReader) release() {
+	if r.tx != nil {
+		_ = r.tx.Rollback() // fails only if it was committed
+	}
+}
+
+type boltCursor struct {
+	reader *boltReader
+	space  Space
+	keys   span
+	cursor *bbolt.Cursor
+}
+
+func (c *boltCursor) next(context.Context) (key, value []byte, err error) {
+	defer catchDamage(&err)
+	switch {
+	case c.cursor == nil:
+		key, value = c.first()
+	case c.keys.reverse:
+		key, value = c.cursor.Prev()
+	default:
+		key, value = c.cursor.Next()
+	}
+	if key == nil || !c.keys.contains(key) {
+		return nil, nil, nil
+	}
+	return key, present(value), nil
+}
+
+func (c *boltCursor) first() (key, value []byte) {
+	shared := c.reader.cursor(c.space)
+	if shared == nil {
+		return nil, nil
+	}
+	c.cursor = shared.Bucket().Cursor()
+	if !c.keys.reverse {
+		return c.cursor.Seek(c.keys.low)
+	}
+	if key, _ := c.cursor.Seek(c.keys.high); key == nil {
+		return c.cursor.Last()
+	}
+	return c.cursor.Prev()
+}

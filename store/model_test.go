@@ -1,0 +1,141 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// model is the store as a map, and a seeded source of operations to hold a transaction against it.
+type model struct {
+	*rand.Rand
+	data map[place]string
+}
+
+var modelSpaces = []Space{Shared, System, "a", "ab"}
+
+func (m *model) key(least int) []byte {
+	key := make([]byte, least+m.IntN(3))
+	for i := range key {
+		key[i] = "\x00!!a\xff"[m.IntN(5)]
+	}
+	return key
+}
+
+func (m *model) steps(tx *Tx, writable bool) error {
+	for range m.IntN(12) {
+		space, kind := modelSpaces[m.IntN(len(modelSpaces))], m.IntN(10)
+		var err error
+		switch {
+		case kind < 4 && writable:
+			m.write(tx, space)
+		case kind < 7:
+			err = m.get(tx, space)
+		case kind < 9:
+			err = m.scan(tx, space, writable)
+		default:
+			err = m.spaces(tx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *model) write(tx *Tx, space Space) {
+	key := m.key(1)
+	if m.IntN(3) == 0 {
+		delete(m.data, place{space, string(key)})
+		tx.Delete(space, key)
+		return
+	}
+	value := m.key(0)
+	m.data[place{space, string(key)}] = string(value)
+	tx.Put(space, key, value)
+}
+
+func (m *model) get(tx *Tx, space Space) error {
+	key := m.key(1)
+	if m.IntN(3) == 0 {
+		tx.Prefetch(space, key, m.key(0))
+	}
+	want, exists := m.data[place{space, string(key)}]
+	got, err := tx.Get(space, key)
+	if err == nil && (string(got) != want || (got != nil) != exists) {
+		return fmt.Errorf("Get(%q, %q) = %#v, want %q (exists: %v)", space, key, got, want, exists)
+	}
+	return err
+}
+
+// following is the key that a scan must yield next, or "".
+func (m *model) following(space Space, r Range, last string) (next string) {
+	before := func(a, b string) bool { return a != b && (a < b) != r.Reverse }
+	for p := range m.data {
+		if p.space == space && strings.HasPrefix(p.key, string(r.Prefix)) &&
+			(last == "" || before(last, p.key)) && (next == "" || before(p.key, next)) {
+			next = p.key
+		}
+	}
+	return next
+}
+
+func (m *model) scan(tx *Tx, space Space, writable bool) error {
+	r := Range{Prefix: m.key(0), After: m.key(0), Reverse: m.IntN(2) == 0}
+	last, more := string(r.After), true
+	err := tx.Scan(space, r, func(key, value []byte) (bool, error) {
+		if want := m.following(space, r, last); string(key) != want || string(value) != m.data[place{space, want}] {
+			return false, fmt.Errorf("Scan(%q, %#v) gave %q=%q after %q, want %q", space, r, key, value, last, want)
+		}
+		if writable && m.IntN(4) == 0 {
+			m.write(tx, space)
+		}
+		last, more = string(key), m.IntN(50) > 0
+		return more, nil
+	})
+	if missed := m.following(space, r, last); err == nil && more && missed != "" {
+		return fmt.Errorf("Scan(%q, %#v) missed %q", space, r, missed)
+	}
+	return err
+}
+
+func (m *model) spaces(tx *Tx) error {
+	want := slices.DeleteFunc(slices.Clone(modelSpaces), func(s Space) bool { return m.following(s, Range{}, "") == "" })
+	got, err := tx.Spaces()
+	if err == nil && !slices.Equal(got, want) {
+		return fmt.Errorf("Spaces() = %q, want %q", got, want)
+	}
+	return err
+}
+
+// transact is an Update's function that now and then fails on purpose.
+func (m *model) transact(tx *Tx) error {
+	before := maps.Clone(m.data)
+	if err := m.steps(tx, true); err != nil || m.IntN(5) > 0 {
+		return err
+	}
+	m.data = before
+	return errRefused
+}
+
+func TestAgainstModel(t *testing.T) {
+	onBoth(t, func(t *testing.T, a, b *DB) {
+		m := &model{Rand: rand.New(rand.NewPCG(1, 2)), data: map[place]string{}}
+		for range 120 {
+			fns := slices.Repeat([]func(*Tx) error{m.transact}, 1+m.IntN(4))
+			for _, err := range inOneBatch(t, []*DB{a, b}[m.IntN(2)], System, fns...) {
+				if !errors.Is(err, errRefused) {
+					must(t, err)
+				}
+			}
+			for _, db := range []*DB{a, b} {
+				ctx := WithPrefetch(t.Context(), "a", m.key(0), m.key(1))
+				must(t, db.View(ctx, func(tx *Tx) error { return m.steps(tx, false) }))
+			}
+		}
+	})
+}

@@ -1,0 +1,92 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"time"
+)
+
+// update is one call of Update, shared by its caller and the lane that runs it.
+type update struct {
+	ctx   context.Context
+	locks lockSet
+	fn    func(*Tx) error
+
+	running   sync.Mutex // held while fn runs; guards the next three
+	started   bool
+	abandoned bool
+	panicked  error
+
+	err  error // valid once done is closed
+	done chan struct{}
+}
+
+func newUpdate(ctx context.Context, spaces []Space, fn func(*Tx) error) *update {
+	return &update{ctx: ctx, locks: slices.Clone(spaces), fn: fn, done: make(chan struct{})}
+}
+
+// wait returns the outcome. If patience is not zero, it gives up when fn has not started by then.
+func (u *update) wait(patience time.Duration) error {
+	var late <-chan time.Time
+	if patience > 0 {
+		timer := time.NewTimer(patience)
+		defer timer.Stop()
+		late = timer.C
+	}
+	for {
+		select {
+		case <-u.done:
+			return u.leave(u.err)
+		case <-u.ctx.Done():
+			return u.leave(u.ctx.Err())
+		case <-late:
+			if u.abandonUnstarted() {
+				return fmt.Errorf("the store did not answer within %v", patience)
+			}
+		}
+	}
+}
+
+// leave returns err once fn is not running and can no longer start.
+func (u *update) leave(err error) error {
+	u.running.Lock()
+	defer u.running.Unlock()
+	u.abandoned = true
+	if u.panicked != nil {
+		panic(u.panicked)
+	}
+	return err
+}
+
+func (u *update) abandonUnstarted() bool {
+	u.running.Lock()
+	defer u.running.Unlock()
+	u.abandoned = !u.started
+	return u.abandoned
+}
+
+// run calls fn, and adds its writes to the batch's if it succeeds.
+func (u *update) run(base reader, batch *overlay) {
+	u.running.Lock()
+	defer u.running.Unlock()
+	if u.err = u.ctx.Err(); u.abandoned || u.err != nil {
+		return
+	}
+	u.started = true
+	tx := &Tx{ctx: u.ctx, base: base, batch: batch, locks: u.locks}
+	defer u.catch()
+	if u.err = tx.run(u.fn); u.err == nil {
+		batch.absorb(&tx.own)
+	}
+}
+
+func (u *update) catch() {
+	if cause := recover(); isFault(cause) {
+		u.err = damaged(cause)
+	} else if cause != nil {
+		u.panicked = fmt.Errorf("%v\n\nin the function given to Update:\n%s", cause, debug.Stack())
+	}
+}
