@@ -1,0 +1,55 @@
+// Package auth says who is calling. It establishes identity only; the engine checks roles.
+package auth
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+)
+
+// AllTenants in a credential's tenants covers every tenant, and the system.
+const AllTenants = "*"
+
+// Caller is an authenticated credential. It is not changed once made.
+type Caller struct {
+	Name    string
+	Tenants []string
+	Roles   []remitv1.Role
+	User    string // the ID of the User that it stands for; empty if none
+
+	// SteppedUpAt is when the user last authenticated with a second factor; zero if not known to have.
+	SteppedUpAt time.Time
+}
+
+// Has reports whether the caller has one of the roles. An admin has them all.
+func (c *Caller) Has(roles ...remitv1.Role) bool {
+	return slices.ContainsFunc(c.Roles, func(role remitv1.Role) bool {
+		return role == remitv1.Role_ROLE_ADMIN || slices.Contains(roles, role)
+	})
+}
+
+// Covers reports whether the credential is good for a tenant.
+func (c *Caller) Covers(tenant string) bool {
+	return slices.Contains(c.Tenants, AllTenants) || slices.Contains(c.Tenants, tenant)
+}
+
+// Verifier authenticates bearer tokens that are not Remit keys. Its errors are API errors and never
+// quote the token.
+type Verifier interface {
+	Verify(ctx context.Context, token string) (*Caller, error)
+}
+
+type contextKey struct{}
+
+// NewContext returns a context whose requests are the caller's.
+func NewContext(ctx context.Context, caller *Caller) context.Context {
+	return context.WithValue(ctx, contextKey{}, caller)
+}
+
+// FromContext returns the caller, or nil if nobody was authenticated.
+func FromContext(ctx context.Context) *Caller {
+	caller, _ := ctx.Value(contextKey{}).(*Caller)
+	return caller
+}
