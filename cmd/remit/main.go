@@ -1,0 +1,106 @@
+// Command remit is Remit's one binary: the server, the policy author's tools, and a client of the API.
+// It holds flags, wiring and output, and no rule. Commands return errors; only main exits.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// commands lists every command. A command's Run method may ask for a context.Context, a *printer and,
+// if it or its parent embeds remote, a *client.Client. Its Help method returns its examples.
+type commands struct {
+	Format string `enum:"text,json" default:"text" placeholder:"text|json" help:"How to print results."`
+
+	Version versionCmd `cmd:"" help:"Print the version."`
+}
+
+var groups = kong.Groups{
+	"author":  "Write policies:",
+	"run":     "Run Remit:",
+	"call":    "Make and follow calls:",
+	"manage":  "Manage authority:",
+	"oversee": "Oversee agents:",
+	"remote":  "Connection flags:",
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+	out := &printer{stdout: os.Stdout, stderr: os.Stderr}
+	os.Exit(int(finish(out, run(ctx, out, os.Args[1:]))))
+}
+
+func run(ctx context.Context, out *printer, args []string) error {
+	var cli commands
+	parser, err := newParser(&cli)
+	if err != nil {
+		return err
+	}
+	parsed, err := parser.Parse(spellHelp(args))
+	if err != nil {
+		return usageError(err)
+	}
+	out.json = cli.Format == "json"
+	parsed.BindTo(ctx, (*context.Context)(nil))
+	parsed.Bind(out)
+	if flags := remoteOf(parsed.Selected()); flags != nil {
+		api, err := flags.dial()
+		if err != nil {
+			return err
+		}
+		defer api.Close()
+		parsed.Bind(api)
+	}
+	return parsed.Run()
+}
+
+func newParser(cli *commands) (*kong.Kong, error) {
+	return kong.New(cli,
+		kong.Name("remit"),
+		kong.Description("Remit decides whether an AI agent may make a tool call, and keeps the answer true until the effect."),
+		kong.HelpOptions{Compact: true, NoExpandSubcommands: true, FlagsLast: true, WrapUpperBound: 110},
+		groups,
+		kong.PostBuild(keepFlagsExplicit),
+		kong.DefaultEnvars("REMIT"),
+	)
+}
+
+// spellHelp reads "remit" and "remit help COMMAND" as requests for help.
+func spellHelp(args []string) []string {
+	switch {
+	case len(args) == 0:
+		return []string{"--help"}
+	case args[0] == "help":
+		return append(args[1:], "--help")
+	}
+	return args
+}
+
+// keepFlagsExplicit stops the flags of a command tagged `explicit:""`, and of its subcommands, from
+// being read from the environment unless they name a variable. A forgotten variable must not decide
+// what is halted, granted or approved.
+func keepFlagsExplicit(parser *kong.Kong) error {
+	for _, leaf := range parser.Model.Leaves(false) {
+		var flags []*kong.Flag
+		for node := leaf; node.Parent != nil; node = node.Parent {
+			flags = append(flags, node.Flags...)
+			if node.Tag.Has("explicit") {
+				unbindEnvironment(flags)
+			}
+		}
+	}
+	return nil
+}
+
+func unbindEnvironment(flags []*kong.Flag) {
+	for _, flag := range flags {
+		if len(flag.Envs) == 0 {
+			flag.Envs = []string{"-"}
+		}
+	}
+}

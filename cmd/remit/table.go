@@ -1,0 +1,61 @@
+package main
+
+import (
+	"cmp"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/remit-pdp/remit/internal/diag"
+)
+
+// maxColumnWidth keeps one long cell from padding every other row.
+const maxColumnWidth = 100
+
+// table is rows whose columns line up.
+type table [][]string
+
+// row adds a row. An empty cell shows as "-", so that columns can be counted.
+func (t *table) row(cells ...string) {
+	for i, cell := range cells {
+		cells[i] = cmp.Or(cell, "-")
+	}
+	*t = append(*t, cells)
+}
+
+// field adds a name with its values, one a line, and nothing if they are all empty.
+func (t *table) field(name string, values ...string) {
+	for _, value := range values {
+		if value != "" {
+			*t = append(*t, []string{name, value})
+			name = ""
+		}
+	}
+}
+
+// list prints a table whose first row is its heading, or says on stderr that there are no things.
+func (p *printer) list(rows table, things string) {
+	if len(rows) <= 1 {
+		p.notef("no %s\n", things)
+		return
+	}
+	p.table("", rows)
+}
+
+func (p *printer) table(indent string, rows table) {
+	widths := map[int]int{}
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = diag.Printable(cell)
+			widths[i] = max(widths[i], min(utf8.RuneCountInString(row[i]), maxColumnWidth))
+		}
+	}
+	var text strings.Builder
+	for _, row := range rows {
+		line := indent
+		for i, cell := range row {
+			line += cell + strings.Repeat(" ", 2+max(0, widths[i]-utf8.RuneCountInString(cell)))
+		}
+		text.WriteString(strings.TrimRight(line, " ") + "\n")
+	}
+	p.write(text.String())
+}
