@@ -66,6 +66,25 @@ func (n Node) Int() int64 {
 	})
 }
 
+// IntIn returns a whole number from least to most, and whether there is one.
+func (n Node) IntIn(least, most int64) (int64, bool) {
+	if !n.Present() {
+		return 0, false
+	}
+	before := len(*n.source.problems)
+	value := n.Int()
+	switch {
+	case len(*n.source.problems) > before:
+	case value < least:
+		n.expected("at least " + strconv.FormatInt(least, 10))
+	case value > most:
+		n.expected("at most " + strconv.FormatInt(most, 10))
+	default:
+		return value, true
+	}
+	return 0, false
+}
+
 // Bool returns true or false, written in any letter case.
 func (n Node) Bool() bool {
 	return parsed(n, "true or false", func(text string) (bool, bool) {
