@@ -5,4 +5,7 @@ plugins:
     opt: module=github.com/remit-pdp/remit
   - local: protoc-gen-go-grpc
     out: .
-    opt: module=github.com/remit-pdp/remit
+    opt:
+      - module=github.com/remit-pdp/remit
+      # The engine implements every RPC itself, and embeds no stand-ins.
+      - require_unimplemented_servers=false

@@ -91,7 +91,7 @@ func (c *approvalServiceClient) Reject(ctx context.Context, in *RejectRequest, o
 }
 
 // ApprovalServiceServer is the server API for ApprovalService service.
-// All implementations must embed UnimplementedApprovalServiceServer
+// All implementations should embed UnimplementedApprovalServiceServer
 // for forward compatibility.
 //
 // Lets people answer the requests that Authorize opens.
@@ -105,10 +105,9 @@ type ApprovalServiceServer interface {
 	Approve(context.Context, *ApproveRequest) (*ApproveResponse, error)
 	// Rejects the call. The credential must stand for the call's user, or a User who may approve it.
 	Reject(context.Context, *RejectRequest) (*RejectResponse, error)
-	mustEmbedUnimplementedApprovalServiceServer()
 }
 
-// UnimplementedApprovalServiceServer must be embedded to have
+// UnimplementedApprovalServiceServer should be embedded to have
 // forward compatible implementations.
 //
 // NOTE: this should be embedded by value instead of pointer to avoid a nil
@@ -127,8 +126,7 @@ func (UnimplementedApprovalServiceServer) Approve(context.Context, *ApproveReque
 func (UnimplementedApprovalServiceServer) Reject(context.Context, *RejectRequest) (*RejectResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Reject not implemented")
 }
-func (UnimplementedApprovalServiceServer) mustEmbedUnimplementedApprovalServiceServer() {}
-func (UnimplementedApprovalServiceServer) testEmbeddedByValue()                         {}
+func (UnimplementedApprovalServiceServer) testEmbeddedByValue() {}
 
 // UnsafeApprovalServiceServer may be embedded to opt out of forward compatibility for this service.
 // Use of this interface is not recommended, as added methods to ApprovalServiceServer will

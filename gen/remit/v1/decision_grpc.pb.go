@@ -157,7 +157,7 @@ func (c *decisionServiceClient) Explain(ctx context.Context, in *ExplainRequest,
 }
 
 // DecisionServiceServer is the server API for DecisionService service.
-// All implementations must embed UnimplementedDecisionServiceServer
+// All implementations should embed UnimplementedDecisionServiceServer
 // for forward compatibility.
 //
 // Decides tool calls. A denial is a normal response; an error means that there is no answer.
@@ -182,10 +182,9 @@ type DecisionServiceServer interface {
 	ClearTaint(context.Context, *ClearTaintRequest) (*ClearTaintResponse, error)
 	// Shows each step of a call's decision and stores only a log entry. Needs the operator role.
 	Explain(context.Context, *ExplainRequest) (*ExplainResponse, error)
-	mustEmbedUnimplementedDecisionServiceServer()
 }
 
-// UnimplementedDecisionServiceServer must be embedded to have
+// UnimplementedDecisionServiceServer should be embedded to have
 // forward compatible implementations.
 //
 // NOTE: this should be embedded by value instead of pointer to avoid a nil
@@ -219,8 +218,7 @@ func (UnimplementedDecisionServiceServer) ClearTaint(context.Context, *ClearTain
 func (UnimplementedDecisionServiceServer) Explain(context.Context, *ExplainRequest) (*ExplainResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Explain not implemented")
 }
-func (UnimplementedDecisionServiceServer) mustEmbedUnimplementedDecisionServiceServer() {}
-func (UnimplementedDecisionServiceServer) testEmbeddedByValue()                         {}
+func (UnimplementedDecisionServiceServer) testEmbeddedByValue() {}
 
 // UnsafeDecisionServiceServer may be embedded to opt out of forward compatibility for this service.
 // Use of this interface is not recommended, as added methods to DecisionServiceServer will

@@ -91,7 +91,7 @@ func (c *entityServiceClient) ListEntities(ctx context.Context, in *ListEntities
 }
 
 // EntityServiceServer is the server API for EntityService service.
-// All implementations must embed UnimplementedEntityServiceServer
+// All implementations should embed UnimplementedEntityServiceServer
 // for forward compatibility.
 //
 // Stores each tenant's Cedar entities. Writing needs the issuer role; operators and auditors may also read.
@@ -105,10 +105,9 @@ type EntityServiceServer interface {
 	GetEntity(context.Context, *GetEntityRequest) (*GetEntityResponse, error)
 	// Lists stored entities by type and ID.
 	ListEntities(context.Context, *ListEntitiesRequest) (*ListEntitiesResponse, error)
-	mustEmbedUnimplementedEntityServiceServer()
 }
 
-// UnimplementedEntityServiceServer must be embedded to have
+// UnimplementedEntityServiceServer should be embedded to have
 // forward compatible implementations.
 //
 // NOTE: this should be embedded by value instead of pointer to avoid a nil
@@ -127,8 +126,7 @@ func (UnimplementedEntityServiceServer) GetEntity(context.Context, *GetEntityReq
 func (UnimplementedEntityServiceServer) ListEntities(context.Context, *ListEntitiesRequest) (*ListEntitiesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListEntities not implemented")
 }
-func (UnimplementedEntityServiceServer) mustEmbedUnimplementedEntityServiceServer() {}
-func (UnimplementedEntityServiceServer) testEmbeddedByValue()                       {}
+func (UnimplementedEntityServiceServer) testEmbeddedByValue() {}
 
 // UnsafeEntityServiceServer may be embedded to opt out of forward compatibility for this service.
 // Use of this interface is not recommended, as added methods to EntityServiceServer will

@@ -104,7 +104,7 @@ func (c *grantServiceClient) ListGrants(ctx context.Context, in *ListGrantsReque
 }
 
 // GrantServiceServer is the server API for GrantService service.
-// All implementations must embed UnimplementedGrantServiceServer
+// All implementations should embed UnimplementedGrantServiceServer
 // for forward compatibility.
 //
 // Manages the authority that users give agents, and that agents pass on.
@@ -120,10 +120,9 @@ type GrantServiceServer interface {
 	GetGrant(context.Context, *GetGrantRequest) (*GetGrantResponse, error)
 	// Lists a tenant's grants, oldest first. With no role, a user sees only their own.
 	ListGrants(context.Context, *ListGrantsRequest) (*ListGrantsResponse, error)
-	mustEmbedUnimplementedGrantServiceServer()
 }
 
-// UnimplementedGrantServiceServer must be embedded to have
+// UnimplementedGrantServiceServer should be embedded to have
 // forward compatible implementations.
 //
 // NOTE: this should be embedded by value instead of pointer to avoid a nil
@@ -145,8 +144,7 @@ func (UnimplementedGrantServiceServer) GetGrant(context.Context, *GetGrantReques
 func (UnimplementedGrantServiceServer) ListGrants(context.Context, *ListGrantsRequest) (*ListGrantsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListGrants not implemented")
 }
-func (UnimplementedGrantServiceServer) mustEmbedUnimplementedGrantServiceServer() {}
-func (UnimplementedGrantServiceServer) testEmbeddedByValue()                      {}
+func (UnimplementedGrantServiceServer) testEmbeddedByValue() {}
 
 // UnsafeGrantServiceServer may be embedded to opt out of forward compatibility for this service.
 // Use of this interface is not recommended, as added methods to GrantServiceServer will

@@ -1,0 +1,74 @@
+# `make` alone lists the targets. Only lint, generate and baseline need more than Go: they install
+# pinned tools into .tools/, and buf comes by npm.
+SHELL := bash
+.SHELLFLAGS := -eu -o pipefail -c
+.DELETE_ON_ERROR:
+.DEFAULT_GOAL := help
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+export CGO_ENABLED := 0
+
+# A tool's folder carries its version, so raising one installs it again.
+TOOLS := $(CURDIR)/.tools
+BUF := $(TOOLS)/buf@1.75.0/node_modules/.bin/buf
+GOLANGCI_LINT := $(TOOLS)/golangci-lint@v2.15.0/golangci-lint
+PROTOC_GEN_GO := $(TOOLS)/protoc-gen-go@v1.36.12/protoc-gen-go
+PROTOC_GEN_GO_GRPC := $(TOOLS)/protoc-gen-go-grpc@v1.6.2/protoc-gen-go-grpc
+version = $(lastword $(subst @, ,$(@D)))
+
+GENERATED := gen internal/gen
+generate = PATH="$(dir $(PROTOC_GEN_GO)):$(dir $(PROTOC_GEN_GO_GRPC)):$$PATH" $(BUF) generate
+
+.PHONY: help
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+.PHONY: build
+build: ## Build bin/remit
+	go build -o bin/remit ./cmd/remit
+
+.PHONY: test
+test: ## Run every test; those that need PostgreSQL, Node or a browser skip without it
+	go test ./...
+
+.PHONY: run
+run: build ## Serve the billing example, with its data in .remit/
+	bin/remit serve --policies policies/billing --seed policies/billing/seed.yaml
+
+.PHONY: bench
+bench: ## Measure the built binary against an empty RPC
+	go test ./e2e -run '^$$' -bench . -benchtime 1x -timeout 60m
+
+.PHONY: lint
+lint: $(GOLANGCI_LINT) $(BUF) ## Lint the Go code and the protos, and refuse a breaking change to the API or the stored records
+	go vet ./...
+	$(GOLANGCI_LINT) run --allow-serial-runners ./...
+	$(BUF) lint
+	$(BUF) breaking proto --against proto/baseline.binpb
+	$(BUF) breaking internal/proto --against internal/proto/baseline.binpb
+
+.PHONY: generate
+generate: $(BUF) $(PROTOC_GEN_GO) $(PROTOC_GEN_GO_GRPC) ## Regenerate the Go code from the protos
+	$(generate)
+
+.PHONY: check-generated
+check-generated: $(BUF) $(PROTOC_GEN_GO) $(PROTOC_GEN_GO_GRPC) ## Fail if the generated code or go.mod is out of date
+	fresh=$$(mktemp -d); trap 'rm -r "$$fresh"' EXIT; $(generate) --output "$$fresh"; \
+	for folder in $(GENERATED); do diff -ru "$$folder" "$$fresh/$$folder"; done
+	go mod tidy -diff
+
+.PHONY: baseline
+baseline: $(BUF) ## Promise the protos as they are now: lint compares later ones with these
+	$(BUF) build proto --exclude-source-info --output proto/baseline.binpb
+	$(BUF) build internal/proto --exclude-source-info --output internal/proto/baseline.binpb
+
+$(BUF):
+	npm install --prefix $(@D:/node_modules/.bin=) --no-audit --no-fund @bufbuild/$(notdir $(@D:/node_modules/.bin=))
+
+$(GOLANGCI_LINT):
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(version)
+
+$(PROTOC_GEN_GO):
+	GOBIN=$(@D) go install google.golang.org/protobuf/cmd/protoc-gen-go@$(version)
+
+$(PROTOC_GEN_GO_GRPC):
+	GOBIN=$(@D) go install google.golang.org/grpc/cmd/protoc-gen-go-grpc@$(version)
