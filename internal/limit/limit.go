@@ -1,0 +1,44 @@
+// Package limit caps how often, and for how much, tools are called. No span of a limit's window
+// ever admits more than its maximum.
+package limit
+
+import (
+	"slices"
+	"time"
+
+	"github.com/remit-pdp/remit/internal/amount"
+	"github.com/remit-pdp/remit/internal/contract"
+	"github.com/remit-pdp/remit/internal/diag"
+)
+
+// Limit is one entry under `limits` in remit.yaml.
+type Limit struct {
+	ID          string
+	Tools       []string // sorted; empty covers every tool but ExceptTools
+	ExceptTools []string // sorted
+	// Per is what a counter is kept for, sorted: run, agent, delegator, resource, tool, arguments
+	// and derived.NAME. Empty is one counter for the tenant, or for all tenants under System.
+	Per      []string
+	System   bool
+	Unit     string        // "" counts calls
+	Denials  bool          // counts denied calls instead of allowed ones
+	Window   time.Duration // 0 is for ever
+	Max      amount.Amount // a count n is n*amount.One
+	OnBreach Breach
+	At       diag.Position
+}
+
+// Breach is what happens when a limit is reached.
+type Breach struct {
+	Halt   string        // "", run, agent, user, tool or tenant
+	Notify string        // a channel, or ""
+	Tier   contract.Tier // the approval that lifts the limit; T0 refuses
+}
+
+// Covers reports whether calls of the tool count against the limit.
+func (l *Limit) Covers(tool string) bool {
+	if len(l.Tools) > 0 {
+		return slices.Contains(l.Tools, tool)
+	}
+	return !slices.Contains(l.ExceptTools, tool)
+}
