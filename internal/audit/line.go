@@ -1,0 +1,115 @@
+package audit
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/hex"
+	"hash/crc32"
+	"math/bits"
+	"strconv"
+
+	"golang.org/x/mod/sumdb/tlog"
+)
+
+// A line is an entry, or a gap: the hash of a full subtree whose entries were pruned.
+//
+//	{"index":7,"tenant":"acme","time":"2026-03-02T10:00:00Z","kind":"commit",...,"crc":"89abcdef"}
+//	{"index":8,"gap":4,"hash":"...","crc":"01234567"}
+//
+// The tree proves whether anything changed, but its root cannot say what. The CRC points to the line.
+const (
+	indexMember  = `{"index":`
+	tenantMember = `,"tenant":`
+	gapMember    = `,"gap":`
+	hashMember   = `,"hash":`
+	crcMember    = `,"crc":"`
+	sealBytes    = len(crcMember) + 8 + len(`"}`)
+)
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+func openLine(b []byte, index int64) []byte {
+	return strconv.AppendInt(append(b, indexMember...), index, 10)
+}
+
+// appendSeal appends what ends a line with the given content.
+func appendSeal(b, content []byte) []byte {
+	var sum [4]byte
+	binary.BigEndian.PutUint32(sum[:], crc32.Checksum(content, castagnoli))
+	return append(hex.AppendEncode(append(b, crcMember...), sum[:]), `"}`...)
+}
+
+// sealed reports whether a line matches its CRC.
+func sealed(text []byte) bool {
+	var seal [sealBytes]byte
+	cut := len(text) - sealBytes
+	return cut > 0 && bytes.Equal(text[cut:], appendSeal(seal[:0], text[:cut]))
+}
+
+// line is the text of a line, without its newline, and its place in the tree.
+type line struct {
+	text  []byte
+	index int64
+	gap   bool
+	level int       // a gap stands for 1<<level entries
+	hash  tlog.Hash // a gap's
+}
+
+func gapLine(index int64, level int, hash tlog.Hash) line {
+	text := strconv.AppendInt(append(openLine(nil, index), gapMember...), 1<<level, 10)
+	text = strconv.AppendQuote(append(text, hashMember...), hash.String())
+	return line{text: appendSeal(text, text), index: index, gap: true, level: level, hash: hash}
+}
+
+func parseLine(text []byte) (l line, ok bool) {
+	l.text = text
+	l.index, text, ok = cutNumber(text, indexMember)
+	if !ok {
+		return l, false
+	}
+	width, text, isGap := cutNumber(text, gapMember)
+	if !isGap {
+		return l, true
+	}
+	l.gap, l.level = true, bits.TrailingZeros64(uint64(width))
+	hash, _ := cutString(text, hashMember)
+	err := l.hash.UnmarshalJSON(hash)
+	return l, err == nil && width > 0 && width <= segmentSize && width == 1<<l.level && l.index%width == 0
+}
+
+// end returns the index that follows the line.
+func (l line) end() int64 { return l.index + 1<<l.level }
+
+func (l line) treeHash() tlog.Hash {
+	if l.gap {
+		return l.hash
+	}
+	return tlog.RecordHash(l.text)
+}
+
+// cutNumber reads a member that holds a whole number. If text starts otherwise, rest is text.
+func cutNumber(text []byte, member string) (n int64, rest []byte, ok bool) {
+	rest, ok = bytes.CutPrefix(text, []byte(member))
+	digits := 0
+	for ; ok && digits < min(len(rest), 18) && '0' <= rest[digits] && rest[digits] <= '9'; digits++ {
+		n = n*10 + int64(rest[digits]-'0')
+	}
+	if digits == 0 {
+		return 0, text, false
+	}
+	return n, rest[digits:], true
+}
+
+// cutString reads a member that holds a string, and leaves it quoted. If text starts otherwise, rest is text.
+func cutString(text []byte, member string) (quoted, rest []byte) {
+	rest, ok := bytes.CutPrefix(text, []byte(member))
+	for i := 1; ok && i < len(rest); i++ {
+		switch rest[i] {
+		case '\\':
+			i++
+		case '"':
+			return rest[:i+1], rest[i+1:]
+		}
+	}
+	return nil, text
+}

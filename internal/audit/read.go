@@ -1,0 +1,67 @@
+package audit
+
+import (
+	"bytes"
+	"math"
+
+	"github.com/remit-pdp/remit/store"
+)
+
+// Read calls fn for each entry that is not pruned, in order, starting at an index. The bytes die with
+// the transaction.
+func Read(tx *store.Tx, space store.Space, from int64, fn func(index int64, entry []byte) (more bool, err error)) error {
+	return scanLines(tx, space, from, math.MaxInt64, func(l line) (bool, error) {
+		if l.gap {
+			return true, nil
+		}
+		return fn(l.index, l.text)
+	})
+}
+
+// scanChunks calls fn for each chunk, starting with the one that holds an index.
+func scanChunks(tx *store.Tx, space store.Space, from int64, fn func(end int64, chunk []byte) (more bool, err error)) error {
+	chunks := store.Range{Prefix: key(chunkKeys)}
+	if from > 0 {
+		chunks.After = key(chunkKeys, from-1)
+	}
+	return tx.Scan(space, chunks, func(key, chunk []byte) (bool, error) { return fn(lastNumber(key)+1, chunk) })
+}
+
+// scanLines calls fn for each line that covers an index from from up to, but without, to.
+func scanLines(tx *store.Tx, space store.Space, from, to int64, fn func(line) (more bool, err error)) error {
+	return scanChunks(tx, space, from, func(end int64, chunk []byte) (bool, error) {
+		more, err := chunkLines(end, chunk, func(l line) (bool, error) {
+			if l.end() <= from || l.index >= to {
+				return l.index < to, nil
+			}
+			return fn(l)
+		})
+		return more && end < to, err
+	})
+}
+
+func chunkLines(end int64, chunk []byte, fn func(line) (more bool, err error)) (more bool, err error) {
+	for text := range bytes.Lines(chunk) {
+		l, ok := parseLine(bytes.TrimSuffix(text, newline))
+		if !ok {
+			return false, damaged("a line at or before entry %d is unreadable", end-1)
+		}
+		if more, err := fn(l); err != nil || !more {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+var newline = []byte{'\n'}
+
+// entryAt returns an entry's line, or nil if there is none or it was pruned.
+func entryAt(tx *store.Tx, space store.Space, index int64) (text []byte, err error) {
+	err = scanLines(tx, space, index, index+1, func(l line) (bool, error) {
+		if !l.gap {
+			text = l.text
+		}
+		return false, nil
+	})
+	return text, err
+}
