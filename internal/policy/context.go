@@ -1,0 +1,129 @@
+package policy
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/cedar-policy/cedar-go/types"
+)
+
+// view is what a slice or a condition reads of a call's context. Nothing else is built.
+type view struct {
+	parts []types.String
+	input *reads // nil if no argument is read
+	scan  bool
+	role  bool
+}
+
+var contextParts = namesOf(callContextType(nil, nil))
+
+func newView(r *reads) view {
+	v := view{input: r.field("input"), scan: r.field("scan") != nil, role: r.field("role") != nil}
+	for _, name := range contextParts {
+		if r.field(name) != nil {
+			v.parts = append(v.parts, types.String(name))
+		}
+	}
+	return v
+}
+
+// callContext is a view filled in for one call.
+type callContext struct {
+	view      view
+	arguments types.Value
+	scan      types.Value
+	built     bool
+	role      string
+	record    types.Record // as last built, for role
+}
+
+// prepare makes the parts of a context that can be refused.
+func (c *Call) prepare(context *callContext, v view) (err error) {
+	context.view = v
+	if v.input != nil {
+		if context.arguments, err = convertArguments(c.input.Arguments.Value, c.tool.Contract.Shape, v.input); err != nil {
+			return err
+		}
+	}
+	if v.scan {
+		context.scan, err = c.scan()
+	}
+	return err
+}
+
+func (c *Call) scan() (types.Value, error) {
+	found := c.tool.Contract.ScanText(c.input.Arguments)
+	if len(found.LinkHosts) > maxListMembers {
+		return nil, fmt.Errorf("the arguments link to more than %d hosts", maxListMembers)
+	}
+	return types.NewRecord(types.RecordMap{
+		"link_hosts": stringSet(found.LinkHosts), "link_domains": stringSet(found.LinkDomains),
+		"markup": types.Boolean(found.Markup), "shell": types.Boolean(found.Shell),
+	}), nil
+}
+
+func stringSet(texts []string) types.Set {
+	values := make([]types.Value, len(texts))
+	for i, text := range texts {
+		values[i] = types.String(text)
+	}
+	return types.NewSet(values...)
+}
+
+// record returns the context for a resource. Only the role differs between resources.
+func (c *Call) record(context *callContext, role string) types.Record {
+	if len(context.view.parts) == 0 || context.built && (!context.view.role || context.role == role) {
+		return context.record
+	}
+	context.built, context.role = true, role
+	parts := make(types.RecordMap, len(context.view.parts))
+	for _, name := range context.view.parts {
+		parts[name] = c.part(context, name)
+	}
+	context.record = types.NewRecord(parts)
+	return context.record
+}
+
+func (c *Call) part(context *callContext, name types.String) types.Value {
+	switch name {
+	case "input":
+		return context.arguments
+	case "scan":
+		return context.scan
+	case "role":
+		return types.String(context.role)
+	case "derived":
+		return c.derived
+	}
+	return c.tool.knownPart(c.world, &c.input, name)
+}
+
+// knownPart returns a part of the context that depends on neither arguments nor resources, and
+// nil for the others.
+func (t *Tool) knownPart(w *World, in *Input, name types.String) types.Value {
+	switch name {
+	case "delegator":
+		return in.User
+	case "tenant":
+		return w.tenant
+	case "caller":
+		return in.Agents[len(in.Agents)-1]
+	case "depth":
+		return types.Long(in.Depth)
+	case "contract":
+		return t.facts
+	case "tainted":
+		return types.Boolean(in.Tainted)
+	case "now":
+		return types.NewDatetime(in.Now)
+	case "local":
+		return localTime(in.Now.In(t.set.timezone))
+	}
+	return nil
+}
+
+func localTime(now time.Time) types.Record {
+	return types.NewRecord(types.RecordMap{
+		"hour": types.Long(now.Hour()), "minute": types.Long(now.Minute()), "weekday": types.Long((now.Weekday()+6)%7 + 1),
+	})
+}

@@ -1,0 +1,243 @@
+package policy
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/cedar-policy/cedar-go/types"
+	"github.com/cedar-policy/cedar-go/x/exp/ast"
+	"github.com/cedar-policy/cedar-go/x/exp/schema/resolved"
+	"github.com/cedar-policy/cedar-go/x/exp/schema/validate"
+
+	"github.com/remit-pdp/remit/internal/contract"
+	"github.com/remit-pdp/remit/internal/diag"
+)
+
+// validatePolicies validates every policy and adds it to its actions' slices. It reports whether
+// all were sound.
+func (s *Set) validatePolicies(problems *diag.List) bool {
+	if s.schema.absent {
+		for _, p := range s.policies {
+			s.actions[everyAction].add(p, p.test)
+		}
+		if len(s.policies) > 0 {
+			problems.Warnf(s.policies[0].At, "the policies are not validated, because there is no schema and no tool")
+		}
+		return true
+	}
+	before := len(*problems)
+	for _, p := range s.policies {
+		r := newReview(s, p, fmt.Sprintf("policy %q", p.ID))
+		if r.checkNames() {
+			r.slice()
+		}
+		*problems = append(*problems, r.problems()...)
+	}
+	return (*problems)[before:].Err() == nil
+}
+
+// review is the validation of one policy or condition, across its actions.
+type review struct {
+	set      *Set
+	policy   *Policy
+	subject  string
+	findings []*finding
+	byKey    map[string]*finding
+	tests    []*hasTest
+	byTest   map[string]*hasTest
+}
+
+// finding is a problem, told once however many actions have it.
+type finding struct {
+	diag.Problem
+	first  *action
+	others map[*action]bool
+}
+
+func newReview(s *Set, p *Policy, subject string) *review {
+	return &review{set: s, policy: p, subject: subject, byKey: map[string]*finding{}, byTest: map[string]*hasTest{}}
+}
+
+// report records an error, unless one with the same key is known. describe returns the word of
+// the source to point at, the message and a hint.
+func (r *review) report(a *action, key string, describe func() (word, message, hint string)) *finding {
+	f := r.byKey[key]
+	if f == nil {
+		word, message, hint := describe()
+		at := r.policy.source.find(word, ".", "has", "[", ":", "is")
+		f = &finding{Problem: diag.Problem{Position: at, Message: r.subject + " " + message, Hint: hint}, first: a, others: map[*action]bool{}}
+		r.byKey[key], r.findings = f, append(r.findings, f)
+	}
+	if a != f.first {
+		f.others[a] = true
+	}
+	return f
+}
+
+func (r *review) errorf(word, hint, format string, args ...any) *finding {
+	message := fmt.Sprintf(format, args...)
+	return r.report(nil, message, func() (string, string, string) { return word, message, hint })
+}
+
+func (r *review) problems() diag.List {
+	var list diag.List
+	for _, f := range r.findings {
+		problem := f.Problem
+		if len(f.others) > 0 {
+			problem.Message += fmt.Sprintf(" (and likewise for %d more of its actions)", len(f.others))
+		}
+		list = append(list, problem)
+	}
+	return list
+}
+
+func (r *review) failed() bool {
+	return slices.ContainsFunc(r.findings, func(f *finding) bool { return !f.Warning })
+}
+
+// checkNames checks every entity and type that the policy names, also in branches that no action
+// reaches, and reports whether all exist.
+func (r *review) checkNames() bool {
+	if scope, ok := r.policy.tree.Action.(ast.ScopeTypeInSet); ok && len(scope.Entities) == 0 {
+		r.errorf("action", "", "has an empty list of actions")
+	}
+	for _, uid := range scopeActions(r.policy) {
+		r.checkAction(uid)
+	}
+	walk(r.policy.test, func(n ast.IsNode) bool {
+		switch n := n.(type) {
+		case ast.NodeTypeIs:
+			r.checkType(n.EntityType)
+		case ast.NodeTypeIsIn:
+			r.checkType(n.EntityType)
+		}
+		if uid, ok := literal[types.EntityUID](n); ok {
+			r.checkEntity(uid)
+		}
+		return true
+	})
+	return !r.failed()
+}
+
+func (r *review) checkAction(uid types.EntityUID) {
+	if r.set.actions[uid] != nil {
+		return
+	}
+	var known []string
+	for other := range r.set.schema.resolved.Actions {
+		if other.ID == uid.ID {
+			r.errorf(string(uid.ID), "did you mean "+other.String()+"?", "names %s, which is neither a tool nor an action of the schema", uid)
+		}
+		known = append(known, string(other.ID))
+	}
+	r.errorf(string(uid.ID), diag.Suggest(string(uid.ID), known), "names %s, which is neither a tool nor an action of the schema", uid)
+}
+
+func (r *review) checkType(name types.EntityType) {
+	if r.set.schema.types[name] == nil && !isActionType(name) {
+		r.errorf(baseName(name), r.set.schema.suggestType(name), "names the entity type %s, which no schema declares", name)
+	}
+}
+
+func (r *review) checkEntity(uid types.EntityUID) {
+	id := string(uid.ID)
+	switch t := r.set.schema.types[uid.Type]; {
+	case isActionType(uid.Type):
+		r.checkAction(uid)
+	case t == nil:
+		r.checkType(uid.Type)
+	case t.ids != nil && !t.ids[uid.ID]:
+		r.errorf(id, diag.Suggest(id, namesOf(t.ids)), "names %s, which is not one of the values of %s", uid, uid.Type)
+	case t.kind == contract.Path && !isCleanPath(id):
+		r.errorf(id, fmt.Sprintf("did you mean %q?", path.Clean("/"+id)), "names %s, which no call can: paths are absolute and clean", uid)
+	case t.kind == contract.URL && !isCleanHost(id):
+		r.errorf(id, `write it like "example.com", which also holds its subdomains; an international name in its xn-- form`,
+			"names %s, which no call can: a host is lower-case ASCII, with no scheme, port or wildcard", uid)
+	case uid.Type == toolType && len(r.set.tools) > 0 && r.set.tools[id] == nil:
+		r.errorf(id, diag.Suggest(id, namesOf(r.set.tools)), "names %s, but no tool has that name", uid).Warning = true
+	}
+}
+
+// slice type-checks the policy for each of its actions, and adds it to those it can apply to.
+func (r *review) slice() {
+	p, matchesAny := r.policy, false
+	for _, a := range r.set.actionsOf(p) {
+		test, values := a.specialize(p.test)
+		canMatch := r.checkFor(a, test)
+		if values != canBeFalse {
+			a.add(p, test)
+		}
+		a.permitted = a.permitted || canMatch && !p.Forbid && !p.Shadow
+		matchesAny = matchesAny || canMatch
+	}
+	if !r.failed() && !r.warnOfHasTypos(matchesAny) && !matchesAny {
+		r.errorf("", "no action that it applies to has a principal, a resource and a context that could meet it", "can never match").Warning = true
+	}
+}
+
+// sentinel is an attribute that no context has. The validator skips whatever follows a test that
+// is always false, so it complains of the sentinel exactly when the test can be true.
+const sentinel = "\xffsentinel"
+
+// checkFor type-checks a specialized test, and reports whether it can be true.
+func (r *review) checkFor(a *action, test ast.IsNode) (canMatch bool) {
+	if r.checkOpaque(a, test) {
+		return true
+	}
+	probe := ast.Permit().When(ast.NewNode(test).And(ast.Context().Access(sentinel)))
+	for _, err := range joined(validate.New(r.set.schema.narrowedTo(a, test)).Policy("", probe)) {
+		if canMatch = true; !strings.Contains(err.Error(), sentinel) {
+			r.reportTypeError(a, test, err.Error())
+		}
+	}
+	r.noteHasTests(a, test)
+	r.checkComparisons(a, test)
+	return canMatch
+}
+
+func joined(err error) []error {
+	if list, ok := err.(interface{ Unwrap() []error }); ok {
+		return list.Unwrap()
+	}
+	if err != nil {
+		return []error{err}
+	}
+	return nil
+}
+
+// narrowedTo returns a schema in which a alone applies to anything. The validator's time grows
+// with the number of actions, so the whole schema would make compiling quadratic.
+func (s *schema) narrowedTo(a *action, test ast.IsNode) *resolved.Schema {
+	actions := map[types.EntityUID]resolved.Action{}
+	for queue := append(literalsIn[types.EntityUID](test), a.uid); len(queue) > 0; queue = queue[1:] {
+		declared, isAction := s.resolved.Actions[queue[0]]
+		if _, done := actions[queue[0]]; isAction && !done {
+			actions[queue[0]] = resolved.Action{Entity: declared.Entity}
+			queue = append(queue, declared.Entity.Parents.Slice()...)
+		}
+	}
+	actions[a.uid] = s.resolved.Actions[a.uid]
+	return &resolved.Schema{Entities: s.resolved.Entities, Enums: s.resolved.Enums, Actions: actions}
+}
+
+// checkOpaque reports whether the test reads an argument that Cedar cannot type.
+func (r *review) checkOpaque(a *action, test ast.IsNode) bool {
+	if a.tool == nil {
+		return false
+	}
+	names, shape := readsOf(test).field("input").opaque(a.tool.Contract.Shape)
+	if shape == nil {
+		return false
+	}
+	word, read := "input", "context.input"
+	for _, name := range names {
+		word, read = name, read+spellStep(name)
+	}
+	r.report(a, "opaque "+read, func() (string, string, string) {
+		return word, fmt.Sprintf("reads %s of %s, which Cedar cannot type: %s", read, string(a.uid.ID), shape.Why),
+			"give the argument a single type in the contract's inputSchema, or test only that it is there, with has"
+	})
+	return true
+}
