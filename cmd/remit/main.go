@@ -16,6 +16,22 @@ import (
 type commands struct {
 	Format string `enum:"text,json" default:"text" placeholder:"text|json" help:"How to print results."`
 
+	Call    callCmd    `cmd:"" group:"call" explicit:"" help:"Take a call from Authorize to Report, without running the tool."`
+	Explain explainCmd `cmd:"" group:"call" explicit:"" help:"Show each step of a call's decision."`
+	Tools   toolsCmd   `cmd:"" group:"call" explicit:"" help:"List the tools that a grant's agent could use."`
+	Calls   callsCmd   `cmd:"" group:"call" explicit:"" help:"List, show, reconcile and release calls."`
+
+	Grants   grantsCmd   `cmd:"" group:"manage" explicit:"" help:"List, show, issue, revise and revoke grants."`
+	Entities entitiesCmd `cmd:"" group:"manage" explicit:"" help:"List, get, put and delete a tenant's entities."`
+	Keys     keysCmd     `cmd:"" group:"manage" explicit:"" help:"List, create and revoke API keys."`
+	Whoami   whoamiCmd   `cmd:"" group:"manage" help:"Show the credential's name, tenants and roles."`
+
+	Approvals approvalsCmd `cmd:"" group:"oversee" explicit:"" help:"List, show, approve and reject requests."`
+	Halt      haltCmd      `cmd:"" group:"oversee" explicit:"" help:"Stop calls at once. With no target, list the halts."`
+	Resume    resumeCmd    `cmd:"" group:"oversee" explicit:"" help:"Lift a halt."`
+	Taint     taintCmd     `cmd:"" group:"oversee" explicit:"" help:"Clear a run's taint."`
+	Notices   noticesCmd   `cmd:"" group:"oversee" explicit:"" help:"List notices, newest first."`
+
 	Version versionCmd `cmd:"" help:"Print the version."`
 }
 
@@ -25,6 +41,8 @@ var groups = kong.Groups{
 	"call":    "Make and follow calls:",
 	"manage":  "Manage authority:",
 	"oversee": "Oversee agents:",
+	"steps":   "Step flags:",
+	"report":  "Report flags:",
 	"remote":  "Connection flags:",
 }
 
@@ -44,6 +62,9 @@ func run(ctx context.Context, out *printer, args []string) error {
 	parsed, err := parser.Parse(spellHelp(args))
 	if err != nil {
 		return usageError(err)
+	}
+	if err := refuseBlanks(parsed); err != nil {
+		return err
 	}
 	out.json = cli.Format == "json"
 	parsed.BindTo(ctx, (*context.Context)(nil))

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"iter"
+
+	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+	"github.com/remit-pdp/remit/internal/client"
+	"github.com/remit-pdp/remit/internal/diag"
+	"github.com/remit-pdp/remit/internal/yamlfile"
+)
+
+type entitiesCmd struct {
+	Tenant string `env:"REMIT_TENANT" placeholder:"NAME" help:"The tenant. Only a list, or a credential with one tenant, can do without."`
+
+	List   entitiesListCmd   `cmd:"" default:"withargs" help:"List stored entities."`
+	Get    entitiesGetCmd    `cmd:"" help:"Print one entity in Cedar's JSON format."`
+	Put    entitiesPutCmd    `cmd:"" help:"Store all the entities of a file, or none."`
+	Delete entitiesDeleteCmd `cmd:"" help:"Remove entities."`
+	remote
+}
+
+func (*entitiesCmd) Help() string {
+	return `Examples:
+
+	remit entities put --tenant acme invoices.json
+	remit entities list --type Invoice
+	remit entities get --tenant acme Invoice::INV-1`
+}
+
+type entitiesPutCmd struct {
+	File string `arg:"" help:"A list in Cedar's entity format, as JSON or YAML; - is standard input."`
+}
+
+func (c *entitiesPutCmd) Run(ctx context.Context, out *printer, api *client.Client, parent *entitiesCmd) error {
+	data, err := readInput(c.File)
+	if err != nil {
+		return err
+	}
+	var problems diag.List
+	root, _ := yamlfile.Parse(c.File, data, &problems)
+	list := client.ParseEntityList(root)
+	if problems.Err() != nil {
+		problems.AddExcerpts(map[string][]byte{c.File: data})
+		return problems
+	}
+	response, err := api.Entities.PutEntities(ctx, &remitv1.PutEntitiesRequest{Tenant: parent.Tenant, EntitiesJson: list.JSON})
+	if err != nil {
+		return list.Locate(err)
+	}
+	return out.result(response, func() { out.printf("stored %s\n", counted(int(response.Count), "entity", "entities")) })
+}
+
+type entitiesGetCmd struct {
+	Entity string `arg:"" help:"The entity, as Type::id."`
+}
+
+func (c *entitiesGetCmd) Run(ctx context.Context, out *printer, api *client.Client, parent *entitiesCmd) error {
+	uid, err := client.ParseEntity(c.Entity, "")
+	if err != nil {
+		return err
+	}
+	response, err := api.Entities.GetEntity(ctx, &remitv1.GetEntityRequest{Tenant: parent.Tenant, Uid: uid})
+	if err != nil {
+		return err
+	}
+	return out.writeJSON([]byte(response.Entity.GetEntityJson()))
+}
+
+type entitiesDeleteCmd struct {
+	Entities []string `arg:"" help:"The entities, each as Type::id."`
+}
+
+func (c *entitiesDeleteCmd) Run(ctx context.Context, out *printer, api *client.Client, parent *entitiesCmd) error {
+	uids, err := entityFlags("<entities>", c.Entities)
+	if err != nil {
+		return err
+	}
+	response, err := api.Entities.DeleteEntities(ctx, &remitv1.DeleteEntitiesRequest{Tenant: parent.Tenant, Uids: uids})
+	if err != nil {
+		return err
+	}
+	return out.result(response, func() {
+		missing := len(uids) - int(response.Count)
+		out.printf("deleted %s%s\n", counted(int(response.Count), "entity", "entities"), onlyIf(missing > 0, fmt.Sprintf("; %d did not exist", missing)))
+	})
+}
+
+type entitiesListCmd struct {
+	Type string `placeholder:"TYPE" help:"Only entities of this type."`
+}
+
+// storedEntity is a member of the JSON that `entities list` prints.
+type storedEntity struct {
+	Tenant string          `json:"tenant"`
+	Entity json.RawMessage `json:"entity"`
+	uid    *remitv1.EntityRef
+}
+
+func (c *entitiesListCmd) Run(ctx context.Context, out *printer, api *client.Client, parent *entitiesCmd) error {
+	entities, err := gather(ctx, api, parent.Tenant, 0, func(tenant string) iter.Seq2[storedEntity, error] {
+		request := &remitv1.ListEntitiesRequest{Tenant: tenant, Type: c.Type, PageSize: pageSize}
+		return client.Pages(ctx, api.Entities.ListEntities, request, func(page *remitv1.ListEntitiesResponse) []storedEntity {
+			return each(page.Entities, func(e *remitv1.Entity) storedEntity { return storedEntity{tenant, []byte(e.EntityJson), e.Uid} })
+		})
+	})
+	if err != nil {
+		return err
+	}
+	return out.result(map[string]any{"entities": append([]storedEntity{}, entities...)}, func() {
+		rows := table{{"TENANT", "ENTITY", "PARENTS"}}
+		for _, entity := range entities {
+			rows.row(entity.Tenant, entityText(entity.uid), entity.parentsText())
+		}
+		out.list(rows, "entities")
+	})
+}
+
+func (e storedEntity) parentsText() string {
+	var entity struct{ Parents []*remitv1.EntityRef }
+	if err := json.Unmarshal(e.Entity, &entity); err != nil {
+		return "?"
+	}
+	return commas(each(entity.Parents, entityText))
+}

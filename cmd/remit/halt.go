@@ -1,0 +1,128 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+	"github.com/remit-pdp/remit/internal/client"
+)
+
+// haltTarget is the flags that say what to halt or resume.
+type haltTarget struct {
+	Everything bool   `xor:"target,scope" aliases:"all" help:"Every call in every tenant."`
+	Tenant     string `xor:"scope" placeholder:"NAME" help:"A whole tenant; or, with another target, only there."`
+	Tool       string `xor:"target" placeholder:"NAME" help:"A tool."`
+	Agent      string `xor:"target" placeholder:"AGENT" help:"Every chain that an agent is part of."`
+	User       string `xor:"target" placeholder:"USER" help:"Every chain that begins with a user."`
+	Grant      string `xor:"target" name:"run" aliases:"grant" placeholder:"GRANT" help:"A run or any grant, with its descendants."`
+}
+
+func (t haltTarget) isEmpty() bool { return t == haltTarget{} }
+
+func (t haltTarget) resolve(ctx context.Context, api *client.Client) (target *remitv1.HaltTarget, err error) {
+	if t.Grant != "" {
+		id, err := findGrantID(ctx, api, t.Tenant, t.Grant)
+		return &remitv1.HaltTarget{GrantId: id}, err
+	}
+	target = &remitv1.HaltTarget{Everything: t.Everything, Tenant: t.Tenant, Tool: t.Tool}
+	if target.Agent, err = idFlag("--agent", t.Agent, "Agent"); err != nil {
+		return nil, err
+	}
+	target.User, err = idFlag("--user", t.User, "User")
+	return target, err
+}
+
+const targetHint = "name one with --tool, --agent, --user, --run, --tenant or --everything"
+
+type haltCmd struct {
+	haltTarget
+	WritesOnly bool   `help:"Stop only tools of class C3 to C5."`
+	Note       string `blank:"" placeholder:"TEXT" help:"Why, for the log."`
+	remote
+}
+
+func (*haltCmd) Help() string {
+	return `A halt applies from the very next decision, until "remit resume" names the same target.
+
+	remit halt --tool refund --note "payments are down"
+	remit halt --tenant acme --agent billing --writes-only
+	remit halt`
+}
+
+func (c *haltCmd) Run(ctx context.Context, out *printer, api *client.Client) error {
+	if c.isEmpty() && (c.WritesOnly || c.Note != "") {
+		return withHint(errors.New("nothing was halted: there is no target"), targetHint)
+	} else if c.isEmpty() {
+		return listHalts(ctx, out, api)
+	}
+	target, err := c.resolve(ctx, api)
+	if err != nil {
+		return err
+	}
+	response, err := api.Admin.Halt(ctx, &remitv1.HaltRequest{Target: target, WritesOnly: c.WritesOnly, Note: c.Note})
+	if err != nil {
+		return err
+	}
+	halt := response.Halt
+	return out.result(halt, func() { out.printf("halted %s%s\n", targetText(halt.Target), onlyIf(halt.WritesOnly, ", writes only")) })
+}
+
+func listHalts(ctx context.Context, out *printer, api *client.Client) error {
+	halts, err := client.Collect(client.Pages(ctx, api.Admin.ListHalts, &remitv1.ListHaltsRequest{PageSize: pageSize}, (*remitv1.ListHaltsResponse).GetHalts), 0)
+	if err != nil {
+		return err
+	}
+	return out.result(&remitv1.ListHaltsResponse{Halts: halts}, func() {
+		rows := table{{"HALTED", "STOPS", "SINCE", "BY", "NOTE"}}
+		for _, halt := range halts {
+			rows.row(targetText(halt.Target), cmp.Or(onlyIf(halt.WritesOnly, "writes"), "all calls"), timeText(halt.HaltedAt), halt.HaltedBy, halt.Note)
+		}
+		out.list(rows, "halts are in force; see remit halt --help to set one")
+	})
+}
+
+type resumeCmd struct {
+	haltTarget
+	Note string `blank:"" placeholder:"TEXT" help:"Why, for the log."`
+	remote
+}
+
+func (*resumeCmd) Help() string {
+	return `Name exactly the target that was halted; "remit halt" lists them. --everything lifts the halt on everything, and no other.
+
+	remit resume --tool refund`
+}
+
+func (c *resumeCmd) Run(ctx context.Context, out *printer, api *client.Client) error {
+	if c.isEmpty() {
+		return withHint(errors.New("nothing was resumed: there is no target"), targetHint)
+	}
+	target, err := c.resolve(ctx, api)
+	if err != nil {
+		return err
+	}
+	response, err := api.Admin.Resume(ctx, &remitv1.ResumeRequest{Target: target, Note: c.Note})
+	if err != nil {
+		return err
+	}
+	return out.result(response.Halt, func() { out.printf("resumed %s\n", targetText(response.Halt.GetTarget())) })
+}
+
+func targetText(target *remitv1.HaltTarget) string {
+	where := " in " + cmp.Or(target.GetTenant(), "every tenant")
+	switch {
+	case target.GetEverything():
+		return "everything"
+	case target.GetGrantId() != "":
+		return "run " + target.GrantId
+	case target.GetTool() != "":
+		return "tool " + target.Tool + where
+	case target.GetAgent() != "":
+		return "agent " + target.Agent + where
+	case target.GetUser() != "":
+		return "user " + target.User + where
+	}
+	return "tenant " + target.GetTenant()
+}

@@ -1,0 +1,143 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+	"github.com/remit-pdp/remit/internal/auth"
+	"github.com/remit-pdp/remit/internal/client"
+	"github.com/remit-pdp/remit/internal/ident"
+)
+
+type keysCmd struct {
+	List   keysListCmd   `cmd:"" default:"withargs" help:"List keys."`
+	Create keysCreateCmd `cmd:"" help:"Make a key and print its token, once."`
+	Revoke keysRevokeCmd `cmd:"" help:"Make a key fail from its next request."`
+	remote
+}
+
+type keysCreateCmd struct {
+	Name   string                   `arg:"" help:"What the log calls it. Keys that share a name can replace each other."`
+	Tenant []string                 `required:"" aliases:"tenants" placeholder:"NAME" help:"The tenants that it covers; '*' is all."`
+	Role   []enumFlag[remitv1.Role] `aliases:"roles" placeholder:"ROLE" help:"enforcer, issuer, operator, auditor or admin."`
+	User   string                   `placeholder:"USER" help:"The user that it stands for. Only such a key can approve."`
+	TTL    durationFlag             `name:"ttl" placeholder:"DURATION" help:"How long it works. Default: for ever."`
+}
+
+func (*keysCreateCmd) Help() string {
+	return `Only the token goes to standard output.
+
+	remit keys create gateway --tenant acme --role enforcer > gateway.token
+	remit keys create olga --tenant acme --user olga --ttl 90d > olga.token`
+}
+
+func (c *keysCreateCmd) Run(ctx context.Context, out *printer, api *client.Client) error {
+	user, err := entityFlag("--user", c.User, "User")
+	if err != nil {
+		return err
+	}
+	credential := &remitv1.Credential{Name: c.Name, Tenants: c.Tenant, Roles: enumValues(c.Role), User: user}
+	response, err := api.Admin.CreateKey(ctx, &remitv1.CreateKeyRequest{Credential: credential, Ttl: c.TTL.value})
+	if err != nil {
+		return err
+	}
+	return out.result(response, func() {
+		out.notef("created %s; its token is not shown again\n", response.Key.GetId())
+		out.printf("%s\n", response.Token)
+	})
+}
+
+type keysListCmd struct {
+	All bool `short:"a" help:"Also list revoked and expired keys."`
+}
+
+func (c *keysListCmd) Run(ctx context.Context, out *printer, api *client.Client) error {
+	keys, err := listKeys(ctx, api, c.All)
+	if err != nil {
+		return err
+	}
+	return out.result(&remitv1.ListKeysResponse{Keys: keys}, func() {
+		rows := table{{"KEY", "NAME", "TENANTS", "ROLES", "USER", "STATE", "EXPIRES", "LAST USED"}}
+		for _, key := range keys {
+			who := key.Credential
+			rows.row(key.Id, who.GetName(), commas(who.GetTenants()), rolesText(who), who.GetUser().GetId(),
+				keyState(key), relativeText(key.ExpiresAt), relativeText(key.LastUsedAt))
+		}
+		out.list(rows, "keys")
+	})
+}
+
+func listKeys(ctx context.Context, api *client.Client, includeEnded bool) ([]*remitv1.Key, error) {
+	keys, err := client.Collect(client.Pages(ctx, api.Admin.ListKeys, &remitv1.ListKeysRequest{PageSize: pageSize}, (*remitv1.ListKeysResponse).GetKeys), 0)
+	return slices.DeleteFunc(keys, func(key *remitv1.Key) bool { return !includeEnded && keyState(key) != "active" }), err
+}
+
+func keyState(key *remitv1.Key) string {
+	switch {
+	case key.RevokedAt != nil:
+		return "revoked"
+	case key.ExpiresAt != nil && key.ExpiresAt.AsTime().Before(time.Now()):
+		return "expired"
+	}
+	return "active"
+}
+
+func rolesText(credential *remitv1.Credential) string {
+	return commas(each(credential.GetRoles(), client.EnumName))
+}
+
+type keysRevokeCmd struct {
+	Key string `arg:"" help:"The key's ID, its token, or a name that only one working key has."`
+}
+
+func (c *keysRevokeCmd) Run(ctx context.Context, out *printer, api *client.Client) error {
+	id, err := c.findID(ctx, api)
+	if err != nil {
+		return err
+	}
+	response, err := api.Admin.RevokeKey(ctx, &remitv1.RevokeKeyRequest{KeyId: id})
+	if err != nil {
+		return err
+	}
+	return out.result(response.Key, func() { out.printf("revoked %s (%s)\n", id, response.Key.GetCredential().GetName()) })
+}
+
+func (c *keysRevokeCmd) findID(ctx context.Context, api *client.Client) (string, error) {
+	if _, ok := ident.Parse(ident.Key, c.Key); ok {
+		return c.Key, nil
+	}
+	if id, isToken := auth.KeyID(c.Key); isToken && strings.Contains(c.Key, ".") {
+		return id, nil // Someone who has found a leaked token has nothing else, and it must not be echoed.
+	}
+	keys, err := listKeys(ctx, api, false)
+	if err != nil {
+		return "", err
+	}
+	keys = slices.DeleteFunc(keys, func(key *remitv1.Key) bool { return key.Credential.GetName() != c.Key })
+	if len(keys) != 1 {
+		return "", withHint(fmt.Errorf("%d working keys have the name %q", len(keys), c.Key), "give an ID from remit keys list")
+	}
+	return keys[0].Id, nil
+}
+
+type whoamiCmd struct{ remote }
+
+func (*whoamiCmd) Run(ctx context.Context, out *printer, api *client.Client) error {
+	response, err := api.Admin.GetCaller(ctx, &remitv1.GetCallerRequest{})
+	if err != nil {
+		return err
+	}
+	who := response.Credential
+	return out.result(who, func() {
+		var fields table
+		fields.field("name", who.GetName())
+		fields.field("tenants", commas(who.GetTenants()))
+		fields.field("roles", rolesText(who))
+		fields.field("user", entityText(who.GetUser()))
+		out.table("", fields)
+	})
+}
