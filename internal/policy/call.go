@@ -56,6 +56,9 @@ func (t *Tool) Prepare(w *World, in Input) (*Call, error) {
 	if c.targets, err = t.Contract.Targets(in.Arguments); err != nil {
 		return nil, err
 	}
+	if err = checkDepths(c.targets); err != nil {
+		return nil, err
+	}
 	if err = c.prepare(&c.enforced, t.enforcedView); err != nil {
 		return nil, err
 	}

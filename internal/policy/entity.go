@@ -120,10 +120,8 @@ func (r valueReader) parents(entity canon.Value, t *entityType) (types.EntityUID
 
 // checkAncestor allows an indirect ancestor among the parents, as the Rust implementation does.
 func (r valueReader) checkAncestor(t *entityType, parent types.EntityUID) *valueError {
-	parentTypes := func(name types.EntityType) []types.EntityType { return r.schema.types[name].ParentTypes }
-	if !slices.Contains(t.ParentTypes, parent.Type) && !slices.ContainsFunc(t.ParentTypes, func(direct types.EntityType) bool {
-		return reachable(direct, parentTypes)[parent.Type]
-	}) {
+	leadsThere := func(direct types.EntityType) bool { return r.schema.canBeIn(direct, parent.Type) }
+	if !slices.Contains(t.ParentTypes, parent.Type) && !slices.ContainsFunc(t.ParentTypes, leadsThere) {
 		return badValue("has %s, but the schema does not let %s be in %s", parent, t.Name, parent.Type)
 	}
 	if _, problem := r.typeOf(parent); problem != nil {

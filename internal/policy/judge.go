@@ -90,7 +90,7 @@ func (e *evaluation) Get(uid types.EntityUID) (types.Entity, bool) {
 			e.fail(uid, fmt.Sprintf("lacks the attribute %q in the form that the schema now requires", name))
 		}
 	}
-	if e.flattened != nil {
+	if e.flattened != nil && !e.world.isChain(uid.Type) {
 		found.entity.Parents = e.ancestors(uid)
 	}
 	return found.entity, true

@@ -154,6 +154,10 @@ func (g *guess) byType(n ast.IsNode) truth {
 		if uid, ok := literal[types.EntityUID](n.Right); ok && isVariable(n.Left, "resource") && uid.Type != g.resourceType {
 			return canBeFalse
 		}
+	case ast.NodeTypeIn:
+		if uid, ok := literal[types.EntityUID](n.Right); ok && isVariable(n.Left, "resource") && !s.canBeIn(g.resourceType, uid.Type) {
+			return canBeFalse
+		}
 	case ast.NodeTypeHas:
 		owners := s.typesOf(g.tool.action, n.Arg)
 		if len(owners) > 0 && !slices.ContainsFunc(owners, func(t resolved.IsType) bool { return s.attributesOfType(t)[n.Value].Type != nil }) {

@@ -77,6 +77,11 @@ func (s *schema) indexTypes(kinds map[types.EntityType]contract.ResourceKind) {
 	}
 }
 
+// canBeIn reports whether an entity of one type can be, or be below, one of another.
+func (s *schema) canBeIn(name, ancestor types.EntityType) bool {
+	return reachable(name, func(name types.EntityType) []types.EntityType { return s.types[name].ParentTypes })[ancestor]
+}
+
 func (s *schema) suggestType(name types.EntityType) string {
 	return diag.Suggest(string(name), namesOf(s.types))
 }

@@ -113,6 +113,12 @@ func (w *World) isBare(name types.EntityType) bool {
 	return t != nil && !t.storable && t.kind == contract.Entity
 }
 
+// isChain reports whether a type's entities are wholly made up, and so have one line of ancestors.
+func (w *World) isChain(name types.EntityType) bool {
+	t := w.set.schema.types[name]
+	return t != nil && !t.storable && t.kind != contract.Entity
+}
+
 func (w *World) parents(uid types.EntityUID) types.EntityUIDSet {
 	if w.isBare(uid.Type) {
 		return types.EntityUIDSet{}
