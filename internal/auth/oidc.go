@@ -1,0 +1,106 @@
+package auth
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/coreos/go-oidc/v3/oidc"
+	"github.com/go-jose/go-jose/v4"
+	"google.golang.org/grpc/codes"
+
+	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+	"github.com/remit-pdp/remit/internal/diag"
+	"github.com/remit-pdp/remit/internal/fault"
+)
+
+// OIDCPrefix starts the name of every caller with an OIDC token. No key's name may start with it.
+const OIDCPrefix = "oidc:"
+
+// signingAlgorithms are all asymmetric: whoever can check a token must not be able to make one.
+var signingAlgorithms = []jose.SignatureAlgorithm{
+	jose.RS256, jose.RS384, jose.RS512, jose.PS256, jose.PS384, jose.PS512, jose.ES256, jose.ES384, jose.ES512, jose.EdDSA,
+}
+
+// OIDCConfig says whose tokens to accept and how to read them. Only Issuer and Audience are required.
+// A claim's name may be a path with dots, such as realm_access.roles.
+type OIDCConfig struct {
+	Issuer, Audience string
+
+	UserClaim    string // "sub" if empty
+	RolesClaim   string // "remit_roles" if empty
+	TenantsClaim string // "remit_tenants" if empty
+
+	// Roles and Tenants translate their claim's values. With a table, a value not in it means nothing.
+	Roles          map[string][]remitv1.Role
+	Tenants        map[string][]string
+	DefaultTenants []string // for a token that gives none
+
+	// ACR and AMR are the values that show a second factor; with both empty, the usual ones do.
+	// An AMR entry such as "pwd+otp" needs each of its methods.
+	ACR, AMR []string
+
+	Now    func() time.Time // time.Now if nil
+	Logger *slog.Logger     // silent if nil
+}
+
+// OIDC is a Verifier of one provider's signed tokens.
+type OIDC struct {
+	config OIDCConfig
+	checks oidc.Config
+	keys   *providerKeys
+}
+
+// NewOIDC does not contact the provider, so that keys keep working while it is down.
+func NewOIDC(config OIDCConfig) (*OIDC, error) {
+	if err := checkProviderURL(config.Issuer); err != nil {
+		return nil, fmt.Errorf("the OIDC issuer %w", err)
+	}
+	if config.Audience == "" {
+		return nil, errors.New("OIDC needs an audience, or a token for any other service would be good here")
+	}
+	config.fillDefaults()
+	o := &OIDC{config: config, checks: oidc.Config{ClientID: config.Audience, Now: config.Now}}
+	for _, algorithm := range signingAlgorithms {
+		o.checks.SupportedSigningAlgs = append(o.checks.SupportedSigningAlgs, string(algorithm))
+	}
+	o.keys = &providerKeys{issuer: config.Issuer, now: config.Now, logger: config.Logger}
+	return o, nil
+}
+
+// Verify checks a token's signature, issuer, audience and times. It is Unavailable, and not a
+// refusal, when the provider's keys are needed and cannot be had.
+func (o *OIDC) Verify(ctx context.Context, token string) (*Caller, error) {
+	signed, err := jose.ParseSignedCompact(token, signingAlgorithms)
+	if err != nil {
+		return nil, badToken("it is neither a Remit key nor a JWT with a public-key signature")
+	}
+	payload, err := o.keys.verify(ctx, signed)
+	if err != nil {
+		return nil, err
+	}
+	checked, err := oidc.NewVerifier(o.config.Issuer, verified(payload), &o.checks).Verify(ctx, token)
+	if _, expired := errors.AsType[*oidc.TokenExpiredError](err); expired {
+		return nil, fault.New(codes.Unauthenticated, "TOKEN_EXPIRED", "the token has expired")
+	} else if err != nil {
+		return nil, badToken(strings.TrimPrefix(err.Error(), "oidc: "))
+	}
+	var all claims
+	if checked.Claims(&all) != nil || checked.Subject == "" {
+		return nil, badToken("it has no sub claim")
+	}
+	return o.config.caller(checked.Subject, all), nil
+}
+
+// verified stands in for go-oidc's key set, whose errors do not tell a bad token from a provider
+// that is down, and which trusts a withdrawn key until it happens to meet a new one.
+type verified []byte
+
+func (payload verified) VerifySignature(context.Context, string) ([]byte, error) { return payload, nil }
+
+func badToken(why string) error {
+	return fault.New(codes.Unauthenticated, "INVALID_TOKEN", "the token is refused: %s", diag.Printable(why))
+}

@@ -1,0 +1,127 @@
+package auth
+
+import (
+	"cmp"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+)
+
+// maxClockSkew is how far ahead of ours the provider's clock may be.
+const maxClockSkew = time.Minute
+
+// The usual signs of a second factor. A code or a key alone may have been the only factor.
+var (
+	defaultAMR = []string{"mfa", "pwd+otp", "pwd+hwk", "pwd+swk", "pwd+sms"}
+	defaultACR = []string{"http://schemas.openid.net/pape/policies/2007/06/multi-factor", "https://refeds.org/profile/mfa"}
+)
+
+func (c *OIDCConfig) fillDefaults() {
+	c.UserClaim = cmp.Or(c.UserClaim, "sub")
+	// Not "roles": another application's admin is not Remit's.
+	c.RolesClaim = cmp.Or(c.RolesClaim, "remit_roles")
+	c.TenantsClaim = cmp.Or(c.TenantsClaim, "remit_tenants")
+	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
+	if len(c.ACR)+len(c.AMR) == 0 {
+		c.ACR, c.AMR = defaultACR, defaultAMR
+	}
+	if c.Now == nil {
+		c.Now = time.Now
+	}
+}
+
+func (c *OIDCConfig) caller(subject string, all claims) *Caller {
+	return &Caller{Name: OIDCPrefix + subject, User: c.user(all), Roles: c.roles(all), Tenants: c.tenants(all), SteppedUpAt: c.steppedUpAt(all)}
+}
+
+// user is empty if the token lacks the claim, as a service's does.
+func (c *OIDCConfig) user(all claims) string {
+	if confirmed := all["email_verified"]; c.UserClaim == "email" && (confirmed == false || confirmed == "false") {
+		return ""
+	}
+	user, _ := all.find(c.UserClaim).(string)
+	return user
+}
+
+func (c *OIDCConfig) roles(all claims) (roles []remitv1.Role) {
+	for _, value := range all.strings(c.RolesClaim) {
+		if len(c.Roles) > 0 {
+			roles = append(roles, c.Roles[value]...)
+		} else if role, ok := ParseRole(value); ok {
+			roles = append(roles, role)
+		}
+	}
+	slices.Sort(roles)
+	return slices.Compact(roles)
+}
+
+func (c *OIDCConfig) tenants(all claims) (tenants []string) {
+	for _, value := range all.strings(c.TenantsClaim) {
+		if len(c.Tenants) > 0 {
+			tenants = append(tenants, c.Tenants[value]...)
+		} else {
+			tenants = append(tenants, value)
+		}
+	}
+	if len(tenants) == 0 {
+		return c.DefaultTenants
+	}
+	slices.Sort(tenants)
+	return slices.Compact(tenants)
+}
+
+// steppedUpAt never uses iat: a refreshed token is new, but nobody authenticated for it.
+func (c *OIDCConfig) steppedUpAt(all claims) time.Time {
+	seconds, _ := all["auth_time"].(float64)
+	now := c.Now()
+	if seconds < 1 || seconds > float64(now.Add(maxClockSkew).Unix()) || !c.hasSecondFactor(all) {
+		return time.Time{}
+	}
+	return time.Unix(min(int64(seconds), now.Unix()), 0)
+}
+
+func (c *OIDCConfig) hasSecondFactor(all claims) bool {
+	if acr, _ := all["acr"].(string); acr != "" && slices.Contains(c.ACR, acr) {
+		return true
+	}
+	used := all.strings("amr")
+	unused := func(method string) bool { return !slices.Contains(used, method) }
+	return slices.ContainsFunc(c.AMR, func(methods string) bool { return !slices.ContainsFunc(strings.Split(methods, "+"), unused) })
+}
+
+// ParseRole reads a role's bare name, in any letter case.
+func ParseRole(name string) (remitv1.Role, bool) {
+	role := remitv1.Role(remitv1.Role_value["ROLE_"+strings.ToUpper(name)])
+	return role, role != remitv1.Role_ROLE_UNSPECIFIED
+}
+
+type claims map[string]any
+
+// find prefers a claim of exactly that name, since one that is a URL has dots of its own.
+func (c claims) find(name string) any {
+	if value, ok := c[name]; ok {
+		return value
+	}
+	outer, rest, _ := strings.Cut(name, ".")
+	if inner, ok := c[outer].(map[string]any); ok {
+		return claims(inner).find(rest)
+	}
+	return nil
+}
+
+// strings reads a list of strings, or one.
+func (c claims) strings(name string) (texts []string) {
+	values, ok := c.find(name).([]any)
+	if !ok {
+		values = []any{c.find(name)}
+	}
+	for _, value := range values {
+		if text, _ := value.(string); text != "" {
+			texts = append(texts, text)
+		}
+	}
+	return texts
+}

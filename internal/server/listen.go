@@ -1,0 +1,46 @@
+package server
+
+import (
+	"fmt"
+	"net"
+	"strconv"
+)
+
+type port struct {
+	net.Listener
+	local string // how to reach it from this machine
+}
+
+func listen(address string, anywhere bool) (*port, error) {
+	resolved, err := resolve(address, anywhere)
+	if err != nil {
+		return nil, err
+	}
+	listener, err := net.ListenTCP("tcp", resolved)
+	if err != nil {
+		return nil, err
+	}
+	return &port{Listener: listener, local: localAddress(address, listener.Addr().(*net.TCPAddr))}, nil
+}
+
+// resolve looks a name up once, so that the address judged is the address bound.
+func resolve(address string, anywhere bool) (*net.TCPAddr, error) {
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%q is not a host:port to listen on: %w", address, err)
+	}
+	if !anywhere && !resolved.IP.IsLoopback() {
+		return nil, fmt.Errorf("%q can be reached from other machines, and tokens would cross the network in the clear\n"+
+			"hint: give --tls-cert and --tls-key, or --insecure if something else encrypts the traffic", address)
+	}
+	return resolved, nil
+}
+
+// localAddress keeps the host as it was given, since a certificate may name it.
+func localAddress(given string, bound *net.TCPAddr) string {
+	host, _, _ := net.SplitHostPort(given)
+	if bound.IP.IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return net.JoinHostPort(host, strconv.Itoa(bound.Port))
+}
