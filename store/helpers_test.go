@@ -4,7 +4,11 @@ import (
 	"errors"
 	"path/filepath"
 	"testing"
+
+	"github.com/remit-pdp/remit/internal/pgtest"
 )
+
+func TestMain(m *testing.M) { pgtest.Main(m) }
 
 var errRefused = errors.New("refused on purpose")
 
@@ -13,6 +17,10 @@ func onBoth(t *testing.T, test func(t *testing.T, a, b *DB)) {
 	t.Run("bbolt", func(t *testing.T) {
 		db := open(t, filepath.Join(t.TempDir(), "remit.db"))
 		test(t, db, db)
+	})
+	t.Run("postgres", func(t *testing.T) {
+		url := pgtest.URL(t)
+		test(t, open(t, url), open(t, url))
 	})
 }
 

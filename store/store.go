@@ -44,6 +44,8 @@ func Open(ctx context.Context, url string) (*DB, error) {
 	}
 	// Neither message quotes the URL, which may hold a password.
 	switch {
+	case strings.HasPrefix(url, "postgres://") || strings.HasPrefix(url, "postgresql://"):
+		return openPostgres(ctx, url, defaultTimeouts)
 	case url == "":
 		return nil, errors.New("the store needs a file path or a postgres:// URL")
 	case strings.Contains(url, "://") || strings.Contains(url, "password="):
@@ -118,7 +120,8 @@ func (db *DB) Spaces(ctx context.Context) (spaces []Space, err error) {
 	return spaces, err
 }
 
-// Close waits for the transactions under way and releases the store. Closing again does nothing.
+// Close waits for the Updates under way and releases the store. A View under way finishes or fails.
+// Closing again does nothing.
 func (db *DB) Close() error {
 	if !db.committer.close() {
 		return nil

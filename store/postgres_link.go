@@ -1,0 +1,110 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+// link is the connection of one transaction. After its first failure it sends nothing more.
+type link struct {
+	pool    *pgxpool.Pool
+	timeout time.Duration
+	conn    *pgxpool.Conn // nil until the first round trip
+	busy    chan struct{} // closed when the last round trip has ended; until then it owns conn and err
+	err     error
+}
+
+// pipeline queues the statements of one round trip. It may be called twice.
+type pipeline func(*pgx.Batch)
+
+// send makes a round trip. If ctx ends first it returns and lets the round trip finish, since
+// breaking it off would end the transaction for the whole batch. What the pipeline's callbacks
+// write may be used only after nil.
+func (l *link) send(ctx context.Context, statements pipeline) error {
+	if err := l.settle(ctx); err != nil {
+		return err
+	}
+	if ctx.Done() == nil {
+		l.err = l.roundTrip(statements)
+		return l.err
+	}
+	busy := make(chan struct{})
+	l.busy = busy
+	go func() {
+		defer close(busy)
+		l.err = l.roundTrip(statements)
+	}()
+	return l.settle(ctx)
+}
+
+func (l *link) settle(ctx context.Context) error {
+	if l.busy != nil {
+		select {
+		case <-l.busy:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return l.err
+}
+
+func (l *link) roundTrip(statements pipeline) error {
+	ctx, cancel := context.WithTimeout(context.Background(), l.timeout)
+	defer cancel()
+	first := l.conn == nil
+	broken, err := l.try(ctx, statements)
+	if broken && first && ctx.Err() == nil {
+		// The connection died in the pool. A first round trip writes nothing, so it can be repeated.
+		l.conn.Release()
+		l.conn = nil
+		_, err = l.try(ctx, statements)
+	}
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		l.pool.Reset()
+		return fmt.Errorf("PostgreSQL did not answer within %v", l.timeout)
+	}
+	return fmt.Errorf("PostgreSQL: %w", err)
+}
+
+func (l *link) try(ctx context.Context, statements pipeline) (broken bool, err error) {
+	if l.conn == nil {
+		if l.conn, err = l.pool.Acquire(ctx); err != nil {
+			return false, err
+		}
+	}
+	batch := &pgx.Batch{}
+	statements(batch)
+	err = l.conn.SendBatch(ctx, batch).Close()
+	if broken = err != nil && l.conn.Conn().IsClosed(); broken {
+		l.pool.Reset() // the others lead to the same server
+	}
+	return broken, err
+}
+
+// release rolls back what is open. The pool closes a connection for which that fails.
+func (l *link) release() {
+	_ = l.settle(context.Background())
+	if l.conn == nil {
+		return
+	}
+	if l.conn.Conn().PgConn().TxStatus() != 'I' {
+		ctx, cancel := context.WithTimeout(context.Background(), l.timeout)
+		defer cancel()
+		_, _ = l.conn.Exec(ctx, "ROLLBACK")
+	}
+	l.conn.Release()
+}
+
+func (l *link) lockTimedOut() bool {
+	var failure *pgconn.PgError
+	return errors.As(l.err, &failure) && failure.Code == "55P03" // lock_not_available
+}

@@ -1,0 +1,93 @@
+package store
+
+// Every statement is a walk of a primary key. Its plan is made once, perhaps while the tables are
+// empty, so the plans that are cheap only then are switched off.
+const sqlSessionSettings = `
+SET idle_in_transaction_session_timeout = %d;
+SET lock_timeout = %d;
+SET plan_cache_mode = force_generic_plan;
+SET enable_seqscan = off;
+SET enable_bitmapscan = off;
+SET jit = off`
+
+// Each statement after the locks must take a new snapshot, whatever the server's default is.
+const sqlBeginWrite = `BEGIN ISOLATION LEVEL READ COMMITTED`
+
+const sqlBeginSnapshot = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`
+
+// This runs in each transaction, since the server's setting can change under an open connection.
+const sqlCommitDurably = `
+SELECT set_config('synchronous_commit', coalesce(nullif(current_setting('synchronous_commit'), 'off'), 'on'), true)`
+
+// Advisory locks write nothing and are granted in turn. With row locks, a stream of sharers could
+// keep an exclusive locker out for ever.
+const (
+	sqlLockShared    = `SELECT pg_advisory_xact_lock_shared($1)`
+	sqlLockExclusive = `SELECT pg_advisory_xact_lock($1)`
+)
+
+// The server's own idle timeout misses a client that stalls in the middle of an exchange.
+const sqlEvictStalled = `
+SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+WHERE datname = current_database() AND usename = session_user
+  AND wait_event IN ('ClientRead', 'ClientWrite') AND state_change < now() - $2::interval
+  AND pid IN (SELECT pid FROM pg_locks
+              WHERE locktype = 'advisory' AND granted AND (classid::bigint << 32 | objid::bigint) = $1)`
+
+// One statement, so one snapshot. Row 0 is the format, row -n the version of space n, and row n the
+// value of key n. A version comes with the keys that it changed, if it directly follows the cached one.
+const sqlRead = `
+SELECT 0::bigint, format::bigint, NULL::bytea[], NULL::bytea FROM remit_format
+UNION ALL
+SELECT -s.n, v.version, CASE WHEN v.previous = s.cached THEN v.changed END, NULL
+FROM unnest($1::bytea[], $2::bigint[]) WITH ORDINALITY s(space, cached, n),
+     LATERAL (SELECT * FROM remit_versions WHERE space = s.space LIMIT 1) v
+UNION ALL
+SELECT k.n, 0, NULL, d.value
+FROM unnest($3::bytea[], $4::bytea[]) WITH ORDINALITY k(space, key, n),
+     LATERAL (SELECT value FROM remit_data WHERE space = k.space AND key = k.key LIMIT 1) d`
+
+// A page ends at $4 rows, or with the row that takes it past $5 bytes. The third column tells
+// whether it may have been cut short by its size.
+const (
+	sqlPageStart = `
+SELECT key, value, total >= $5 FROM (
+  SELECT key, value, sum(octet_length(value)) OVER (ORDER BY key `
+	sqlPageMiddle = ` ROWS UNBOUNDED PRECEDING) AS total
+  FROM (SELECT key, value FROM remit_data WHERE space = $1 AND key >= $2 AND key < $3 ORDER BY key `
+	sqlPageEnd = ` LIMIT $4) candidates
+) sized WHERE total - octet_length(value) < $5 ORDER BY key `
+
+	sqlPageForward = sqlPageStart + "ASC" + sqlPageMiddle + "ASC" + sqlPageEnd + "ASC"
+	sqlPageReverse = sqlPageStart + "DESC" + sqlPageMiddle + "DESC" + sqlPageEnd + "DESC"
+)
+
+// This takes one step through the index for each space, however many keys it has.
+const sqlSpaces = `
+WITH RECURSIVE found(space) AS (
+  (SELECT space FROM remit_data ORDER BY space LIMIT 1)
+  UNION ALL
+  SELECT (SELECT space FROM remit_data WHERE space > found.space ORDER BY space LIMIT 1)
+  FROM found WHERE space IS NOT NULL
+)
+SELECT space FROM found WHERE space IS NOT NULL ORDER BY space`
+
+// A null value deletes its key.
+const sqlWrite = `
+WITH writes AS (SELECT * FROM unnest($1::bytea[], $2::bytea[], $3::bytea[]) w(space, key, value)),
+deleted AS (
+  DELETE FROM remit_data WHERE ctid = ANY (ARRAY(
+    SELECT (SELECT ctid FROM remit_data WHERE space = writes.space AND key = writes.key)
+    FROM writes WHERE value IS NULL))
+)
+INSERT INTO remit_data SELECT * FROM writes WHERE value IS NOT NULL
+ON CONFLICT (space, key) DO UPDATE SET value = excluded.value`
+
+const sqlNewVersion = `
+INSERT INTO remit_versions AS v VALUES ($1, $2, 0, $3)
+ON CONFLICT (space) DO UPDATE SET version = excluded.version, previous = v.version, changed = excluded.changed`
+
+// A commit whose wait for the standbys was cut short is visible without being replicated. A batch that
+// only read it has no commit record to wait for, so it is given one.
+const sqlAwaitStandbys = `
+SELECT pg_logical_emit_message(true, 'remit', '') WHERE current_setting('synchronous_standby_names') <> ''`
