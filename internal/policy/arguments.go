@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -42,7 +43,7 @@ func (e *valueError) describe(whole string) string {
 func convertArguments(arguments canon.Value, shape *contract.Shape, r *reads) (types.Value, error) {
 	value, problem := convert(arguments, shape, r)
 	if problem != nil {
-		return nil, fmt.Errorf("%s", problem.describe("the argument"))
+		return nil, errors.New(problem.describe("the argument"))
 	}
 	return value, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/cedar-policy/cedar-go/types"
 
 	"github.com/remit-pdp/remit/internal/contract"
+	"github.com/remit-pdp/remit/internal/diag"
 )
 
 // Result is what the policies say. The zero Result denies.
@@ -138,7 +139,7 @@ func (e *evaluation) policyAt(position cedar.Position) *Policy {
 
 // matches returns the policies that were true without a fault.
 func (e *evaluation) matches(diagnostic cedar.Diagnostic) []*Policy {
-	var matched []*Policy
+	matched := make([]*Policy, 0, len(diagnostic.Reasons))
 	for _, reason := range diagnostic.Reasons {
 		p := e.policyAt(reason.Position)
 		if _, failed := slices.BinarySearchFunc(e.faults, p.order, func(f fault, order int) int { return f.policy.order - order }); !failed {
@@ -207,7 +208,7 @@ var errorKinds = [][2]string{
 // describe returns cedar-go's message, which quotes operands, only where none can be a secret.
 func (e *evaluation) describe(p *Policy, message string) string {
 	if e.tool != nil && len(e.tool.Contract.Sensitive) == 0 || e.tool == nil && !usesVariable(p.test, "context") {
-		return message
+		return diag.Shorten(message, 300)
 	}
 	for _, kind := range errorKinds {
 		if strings.Contains(message, kind[0]) {

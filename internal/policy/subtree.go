@@ -103,10 +103,12 @@ func sampleOf(pattern types.Pattern) string {
 // condition names.
 func (c *Call) pathsBelow() []Resource {
 	var resources []Resource
+	done := map[contract.Target]bool{}
 	for _, target := range c.targets {
-		if !target.Resource.Subtree {
+		if !target.Resource.Subtree || done[target] {
 			continue
 		}
+		done[target] = true
 		paths := c.tool.set.named.below(target.ID)
 		for condition := range c.conditions {
 			paths = append(paths, condition.named.below(target.ID)...)

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -11,9 +10,12 @@ import (
 	"github.com/cedar-policy/cedar-go/x/exp/schema/resolved"
 	"github.com/cedar-policy/cedar-go/x/exp/schema/validate"
 
-	"github.com/remit-pdp/remit/internal/contract"
 	"github.com/remit-pdp/remit/internal/diag"
 )
+
+// maxHintedProblems keeps a bundle in which thousands of actions are misnamed from taking
+// quadratic time.
+const maxHintedProblems = 100
 
 // validatePolicies validates every policy and adds it to its actions' slices. It reports whether
 // all were sound.
@@ -30,6 +32,7 @@ func (s *Set) validatePolicies(problems *diag.List) bool {
 	before := len(*problems)
 	for _, p := range s.policies {
 		r := newReview(s, p, fmt.Sprintf("policy %q", p.ID))
+		r.terse = len(*problems)-before > maxHintedProblems
 		if r.checkNames() {
 			r.slice()
 		}
@@ -43,6 +46,7 @@ type review struct {
 	set      *Set
 	policy   *Policy
 	subject  string
+	terse    bool // do not search all actions for a hint
 	findings []*finding
 	byKey    map[string]*finding
 	tests    []*hasTest
@@ -95,69 +99,6 @@ func (r *review) problems() diag.List {
 
 func (r *review) failed() bool {
 	return slices.ContainsFunc(r.findings, func(f *finding) bool { return !f.Warning })
-}
-
-// checkNames checks every entity and type that the policy names, also in branches that no action
-// reaches, and reports whether all exist.
-func (r *review) checkNames() bool {
-	if scope, ok := r.policy.tree.Action.(ast.ScopeTypeInSet); ok && len(scope.Entities) == 0 {
-		r.errorf("action", "", "has an empty list of actions")
-	}
-	for _, uid := range scopeActions(r.policy) {
-		r.checkAction(uid)
-	}
-	walk(r.policy.test, func(n ast.IsNode) bool {
-		switch n := n.(type) {
-		case ast.NodeTypeIs:
-			r.checkType(n.EntityType)
-		case ast.NodeTypeIsIn:
-			r.checkType(n.EntityType)
-		}
-		if uid, ok := literal[types.EntityUID](n); ok {
-			r.checkEntity(uid)
-		}
-		return true
-	})
-	return !r.failed()
-}
-
-func (r *review) checkAction(uid types.EntityUID) {
-	if r.set.actions[uid] != nil {
-		return
-	}
-	var known []string
-	for other := range r.set.schema.resolved.Actions {
-		if other.ID == uid.ID {
-			r.errorf(string(uid.ID), "did you mean "+other.String()+"?", "names %s, which is neither a tool nor an action of the schema", uid)
-		}
-		known = append(known, string(other.ID))
-	}
-	r.errorf(string(uid.ID), diag.Suggest(string(uid.ID), known), "names %s, which is neither a tool nor an action of the schema", uid)
-}
-
-func (r *review) checkType(name types.EntityType) {
-	if r.set.schema.types[name] == nil && !isActionType(name) {
-		r.errorf(baseName(name), r.set.schema.suggestType(name), "names the entity type %s, which no schema declares", name)
-	}
-}
-
-func (r *review) checkEntity(uid types.EntityUID) {
-	id := string(uid.ID)
-	switch t := r.set.schema.types[uid.Type]; {
-	case isActionType(uid.Type):
-		r.checkAction(uid)
-	case t == nil:
-		r.checkType(uid.Type)
-	case t.ids != nil && !t.ids[uid.ID]:
-		r.errorf(id, diag.Suggest(id, namesOf(t.ids)), "names %s, which is not one of the values of %s", uid, uid.Type)
-	case t.kind == contract.Path && !isCleanPath(id):
-		r.errorf(id, fmt.Sprintf("did you mean %q?", path.Clean("/"+id)), "names %s, which no call can: paths are absolute and clean", uid)
-	case t.kind == contract.URL && !isCleanHost(id):
-		r.errorf(id, `write it like "example.com", which also holds its subdomains; an international name in its xn-- form`,
-			"names %s, which no call can: a host is lower-case ASCII, with no scheme, port or wildcard", uid)
-	case uid.Type == toolType && len(r.set.tools) > 0 && r.set.tools[id] == nil:
-		r.errorf(id, diag.Suggest(id, namesOf(r.set.tools)), "names %s, but no tool has that name", uid).Warning = true
-	}
 }
 
 // slice type-checks the policy for each of its actions, and adds it to those it can apply to.
