@@ -27,7 +27,7 @@ var layers = [][]string{
 	{"internal/bundle", "internal/audit", "internal/auth", "internal/source", "internal/notify"},
 	{"internal/policy", "internal/grant", "internal/budget", "internal/limit", "internal/approval", "internal/tally"},
 	{"store"},
-	{"internal/contract", "internal/yamlfile", "internal/secret", "policies"},
+	{"internal/contract", "internal/yamlfile", "internal/secret", "internal/memo", "policies"},
 	{"internal/amount", "internal/canon", "internal/diag", "internal/fault", "internal/ident", "internal/gen", "gen"},
 }
 

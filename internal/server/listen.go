@@ -1,10 +1,14 @@
 package server
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"strconv"
 )
+
+// ErrExposed refuses an address other than loopback that has neither TLS nor Config.Insecure.
+var ErrExposed = errors.New("can be reached from other machines, and tokens would cross the network in clear")
 
 type port struct {
 	net.Listener
@@ -30,8 +34,7 @@ func resolve(address string, anywhere bool) (*net.TCPAddr, error) {
 		return nil, fmt.Errorf("%q is not a host:port to listen on: %w", address, err)
 	}
 	if !anywhere && !resolved.IP.IsLoopback() {
-		return nil, fmt.Errorf("%q can be reached from other machines, and tokens would cross the network in the clear\n"+
-			"hint: give --tls-cert and --tls-key, or --insecure if something else encrypts the traffic", address)
+		return nil, fmt.Errorf("%q %w", address, ErrExposed)
 	}
 	return resolved, nil
 }

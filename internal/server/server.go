@@ -57,9 +57,9 @@ type Server struct {
 
 // Endpoints says how a client on the same machine reaches a server.
 type Endpoints struct {
-	GRPC string `json:"grpc"` // host:port
-	HTTP string `json:"http"` // a URL
-	TLS  bool   `json:"tls"`
+	GRPC string // host:port
+	HTTP string // a URL
+	TLS  bool
 }
 
 // Listen takes both ports. Connections wait until Serve.

@@ -1,0 +1,10 @@
+// Package e2e tests the built binary from outside.
+package e2e
+
+import (
+	"testing"
+
+	"github.com/remit-pdp/remit/internal/remittest"
+)
+
+func TestMain(m *testing.M) { remittest.Main(m) }
