@@ -81,6 +81,14 @@ func (*grantsIssueCmd) Help() string {
 	remit grants issue --parent task --subject helper --tool get_invoice --resource Invoice::INV-1 --ttl 10m`
 }
 
+// Validate refuses what an unset shell variable leaves, which would issue a wider grant than was meant.
+func (c *grantsIssueCmd) Validate() error {
+	if c.Condition != nil && *c.Condition == "" {
+		return errors.New("--condition is empty")
+	}
+	return nil
+}
+
 func (c *grantsIssueCmd) Run(ctx context.Context, out *printer, api *client.Client, grants *grantsCmd) error {
 	spec, _, err := c.spec()
 	if err != nil {

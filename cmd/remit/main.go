@@ -87,6 +87,7 @@ func newParser(cli *commands) (*kong.Kong, error) {
 		kong.HelpOptions{Compact: true, NoExpandSubcommands: true, FlagsLast: true, WrapUpperBound: 110},
 		groups,
 		kong.PostBuild(keepFlagsExplicit),
+		kong.PostBuild(ungroupSubcommands),
 		kong.DefaultEnvars("REMIT"),
 	)
 }
@@ -124,4 +125,14 @@ func unbindEnvironment(flags []*kong.Flag) {
 			flag.Envs = []string{"-"}
 		}
 	}
+}
+
+// ungroupSubcommands keeps a heading of the main help out of each command's own.
+func ungroupSubcommands(parser *kong.Kong) error {
+	for _, command := range parser.Model.Children {
+		for _, subcommand := range command.Children {
+			subcommand.Group = nil
+		}
+	}
+	return nil
 }

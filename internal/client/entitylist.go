@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bytes"
 	"regexp"
 	"strconv"
 	"strings"
@@ -13,61 +14,96 @@ import (
 	"github.com/remit-pdp/remit/internal/yamlfile"
 )
 
-// EntityList is entities that someone wrote, ready for PutEntities. It remembers where each came from.
+// EntityList is entities that someone wrote, ready for PutEntities.
 type EntityList struct {
-	JSON   string // Cedar's format, one entity a line
-	at     diag.Position
-	places []diag.Position // by line of JSON
+	JSON string // Cedar's format, with each value on the line that it had in its file
+	at   diag.Position
 }
 
 // ParseEntityList reads a list in Cedar's entity format, or one entity. A uid or a parent may be
 // written Type::"id", and empty attrs and parents may be left out.
 func ParseEntityList(node yamlfile.Node) EntityList {
-	list := EntityList{at: node.At()}
 	if node.IsNull() {
 		node.Errorf("expected a list of entities, found nothing")
-		return list
+		return EntityList{}
 	}
-	var lines []string
-	for _, member := range node.OneOrList() {
-		lines = append(lines, entityValue(member).JSON())
-		list.places = append(list.places, member.At())
-	}
-	list.JSON = "[" + strings.Join(lines, ",\n") + "]"
-	return list
+	w := lineWriter{line: 1}
+	w.list(node.OneOrList(), w.entity)
+	return EntityList{JSON: string(w.json), at: node.At()}
 }
 
-func entityValue(node yamlfile.Node) canon.Value {
-	if !node.IsMap() {
-		node.Errorf("expected an entity, with uid, attrs and parents")
-		return canon.Value{}
+// lineWriter writes JSON whose lines match a file's, so that the server's line numbers are the author's.
+type lineWriter struct {
+	json []byte
+	line int
+}
+
+func (w *lineWriter) moveTo(node yamlfile.Node) {
+	for ; w.line < node.At().Line; w.line++ {
+		w.json = append(w.json, '\n')
 	}
-	parents := canon.Value{Kind: canon.Array}
-	for _, parent := range node.Child("parents").List() {
-		parents.Items = append(parents.Items, uidValue(parent))
+}
+
+func (w *lineWriter) list(members []yamlfile.Node, write func(yamlfile.Node)) {
+	w.json = append(w.json, '[')
+	for _, member := range members {
+		w.moveTo(member)
+		write(member)
+		w.json = append(w.json, ',')
 	}
-	entity := node.Value().With("parents", parents)
-	if uid := node.Child("uid"); uid.IsScalar() {
-		entity = entity.With("uid", uidValue(uid))
+	w.json = append(bytes.TrimSuffix(w.json, []byte(",")), ']')
+}
+
+// object ends with more, which is members in JSON, each followed by a comma.
+func (w *lineWriter) object(node yamlfile.Node, more string, write func(key string, value yamlfile.Node)) {
+	w.json = append(w.json, '{')
+	for _, pair := range node.Pairs() {
+		key := pair.Key.String()
+		w.moveTo(pair.Key)
+		w.json = append(jsonString(key).AppendJSON(w.json), ':')
+		write(key, pair.Value)
+		w.json = append(w.json, ',')
 	}
+	w.json = append(bytes.TrimSuffix(append(w.json, more...), []byte(",")), '}')
+}
+
+func (w *lineWriter) entity(node yamlfile.Node) {
+	var defaults string
 	if !node.Child("attrs").Present() {
-		entity = entity.With("attrs", canon.Value{Kind: canon.Object})
+		defaults += `"attrs":{},`
 	}
-	return entity
+	if !node.Child("parents").Present() {
+		defaults += `"parents":[],`
+	}
+	w.object(node, defaults, func(key string, value yamlfile.Node) {
+		switch key {
+		case "uid":
+			w.uid(value)
+		case "parents":
+			w.list(value.List(), w.uid)
+		case "attrs", "tags":
+			w.object(value, "", func(_ string, member yamlfile.Node) { w.value(member) })
+		default:
+			w.value(value)
+		}
+	})
 }
 
-func uidValue(node yamlfile.Node) canon.Value {
+func (w *lineWriter) uid(node yamlfile.Node) {
 	if !node.IsScalar() {
-		return node.Value()
+		w.value(node)
+		return
 	}
 	uid, err := ParseEntity(node.String(), "")
 	if err != nil {
 		node.Errorf("%v", err)
 	}
-	return canon.Value{Kind: canon.Object}.
-		With("type", canon.Value{Kind: canon.String, Text: uid.GetType()}).
-		With("id", canon.Value{Kind: canon.String, Text: uid.GetId()})
+	w.json = canon.Value{}.With("type", jsonString(uid.GetType())).With("id", jsonString(uid.GetId())).AppendJSON(w.json)
 }
+
+func (w *lineWriter) value(node yamlfile.Node) { w.json = node.Value().AppendJSON(w.json) }
+
+func jsonString(text string) canon.Value { return canon.Value{Kind: canon.String, Text: text} }
 
 var problemLine = regexp.MustCompile(`^(?:entities_json: )?entities_json:([0-9]+)(?::[0-9]+)?: (.*)`)
 
@@ -81,7 +117,8 @@ func (l EntityList) Locate(err error) error {
 	var problems diag.List
 	for _, line := range strings.Split(message, "\n") {
 		if match := problemLine.FindStringSubmatch(line); match != nil {
-			problems.Errorf(l.place(match[1]), "%s", match[2])
+			number, _ := strconv.Atoi(match[1])
+			problems.Errorf(diag.Position{File: l.at.File, Line: number}, "%s", match[2])
 		} else if hint, ok := strings.CutPrefix(line, "hint: "); ok && len(problems) > 0 {
 			problems[len(problems)-1].Hint = hint
 		} else if !strings.HasPrefix(line, " ") { // An excerpt would quote JSON that nobody wrote.
@@ -89,11 +126,4 @@ func (l EntityList) Locate(err error) error {
 		}
 	}
 	return problems
-}
-
-func (l EntityList) place(line string) diag.Position {
-	if n, _ := strconv.Atoi(line); n >= 1 && n <= len(l.places) {
-		return l.places[n-1]
-	}
-	return l.at
 }
