@@ -50,19 +50,6 @@ func openBolt(path string) (*boltBackend, error) {
 	return &boltBackend{db: db}, nil
 }
 
-func openTempBolt() (*boltBackend, error) {
-	file, err := os.CreateTemp("", "remit-*.db")
-	if err != nil {
-		return nil, err
-	}
-	_ = file.Close() // nothing was written
-	db, err := openMigrated(file.Name(), bbolt.Options{InitialMmapSize: mapSize(8 << 30), NoSync: true, NoGrowSync: true})
-	if err != nil {
-		return nil, errors.Join(err, os.Remove(file.Name()))
-	}
-	return &boltBackend{db: db, temporary: true}, nil
-}
-
 // mapSize is how much address space to reserve. Outgrowing it makes the writer, and everyone behind
 // it, wait for all open Views. Windows makes the file as large as the map, so it gets little.
 func mapSize(wanted int64) int {

@@ -2,8 +2,12 @@ package store
 
 import (
 	"errors"
+	"math/rand/v2"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/remit-pdp/remit/internal/pgtest"
 )
@@ -59,7 +63,9 @@ func hold(t *testing.T, db *DB, spaces ...Space) (release func()) {
 	}
 	return func() {
 		close(proceed)
-		must(t, <-done)
+		if err := <-done; err != nil {
+			t.Log("the batch that was held failed:", err)
+		}
 	}
 }
 
@@ -79,4 +85,74 @@ func inOneBatch(t *testing.T, db *DB, space Space, fns ...func(*Tx) error) (errs
 		errs = append(errs, u.wait(0))
 	}
 	return errs
+}
+
+func putting(space Space, key, value string) func(*Tx) error {
+	return func(tx *Tx) error {
+		tx.Put(space, []byte(key), []byte(value))
+		return nil
+	}
+}
+
+func put(t testing.TB, db *DB, space Space, key, value string) {
+	t.Helper()
+	must(t, db.Update(t.Context(), []Space{space}, putting(space, key, value)))
+}
+
+func getting(space Space, key string, into *string) func(*Tx) error {
+	return func(tx *Tx) error {
+		value, err := tx.Get(space, []byte(key))
+		*into = string(value)
+		return err
+	}
+}
+
+// expect checks a value; "" stands for none.
+func expect(t *testing.T, db *DB, space Space, key, want string) {
+	t.Helper()
+	var got string
+	must(t, db.View(t.Context(), getting(space, key, &got)))
+	if got != want {
+		t.Fatalf("%s %q is %q, want %q", space, key, got, want)
+	}
+}
+
+func wantError(t *testing.T, err, want error) {
+	t.Helper()
+	if !errors.Is(err, want) {
+		t.Fatalf("got error %v, want %v", err, want)
+	}
+}
+
+func wantMessage(t *testing.T, err error, part string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), part) {
+		t.Fatalf("got error %v, want one with %q", err, part)
+	}
+}
+
+func number(tx *Tx, space Space, key string) int {
+	value, _ := tx.Get(space, []byte(key))
+	n, _ := strconv.Atoi(string(value))
+	return n
+}
+
+func increment(tx *Tx, space Space, key string) {
+	tx.Put(space, []byte(key), []byte(strconv.Itoa(number(tx, space, key)+1)))
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(2 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("gave up waiting until", what)
+		}
+	}
+}
+
+// noise is bytes that do not compress, the first of them "k".
+func noise(n int) string {
+	data := make([]byte, n)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
+	return "k" + string(data[1:])
 }

@@ -1,0 +1,52 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"sync/atomic"
+
+	"go.etcd.io/bbolt"
+)
+
+// emptyStore is a copy of the first temporary store as it was opened. Later ones start from it,
+// because bbolt syncs a file that it initializes even when told never to sync.
+var emptyStore atomic.Pointer[bytes.Buffer]
+
+func openTempBolt() (*boltBackend, error) {
+	file, err := os.CreateTemp("", "remit-*.db")
+	if err != nil {
+		return nil, err
+	}
+	db, err := initTemp(file)
+	if err != nil {
+		return nil, errors.Join(err, os.Remove(file.Name()))
+	}
+	return &boltBackend{db: db, temporary: true}, nil
+}
+
+func initTemp(file *os.File) (db *bbolt.DB, err error) {
+	empty := emptyStore.Load()
+	if empty != nil {
+		_, err = file.Write(empty.Bytes())
+	}
+	if err = errors.Join(err, file.Close()); err != nil {
+		return nil, err
+	}
+	db, err = openMigrated(file.Name(), bbolt.Options{InitialMmapSize: mapSize(8 << 30), NoSync: true, NoGrowSync: true})
+	if err == nil && empty == nil {
+		rememberEmpty(db)
+	}
+	return db, err
+}
+
+func rememberEmpty(db *bbolt.DB) {
+	empty := &bytes.Buffer{}
+	err := db.View(func(tx *bbolt.Tx) error {
+		_, err := tx.WriteTo(empty)
+		return err
+	})
+	if err == nil {
+		emptyStore.Store(empty)
+	}
+}

@@ -1,0 +1,200 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/remit-pdp/remit/internal/pgtest"
+)
+
+func ask[T any](t testing.TB, url, sql string) (answer T) {
+	t.Helper()
+	conn, err := pgx.Connect(t.Context(), url)
+	must(t, err)
+	defer conn.Close(t.Context())
+	must(t, conn.QueryRow(t.Context(), sql).Scan(&answer))
+	return answer
+}
+
+func awaitLockWaiters(t *testing.T, url string, n int) {
+	const sql = `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'`
+	eventually(t, fmt.Sprint(n, " wait for a lock"), func() bool { return ask[int](t, url, sql) == n })
+}
+
+func TestReplicasThatStartTogetherMigrateOnce(t *testing.T) {
+	url := pgtest.URL(t)
+	var wg sync.WaitGroup
+	for range 8 {
+		wg.Go(func() {
+			if db, err := Open(t.Context(), url); err != nil || !db.Replicated() || db.Close() != nil {
+				t.Error("open:", err)
+			}
+		})
+	}
+	wg.Wait()
+	if rows := ask[int](t, url, `SELECT count(*) FROM remit_format`); rows != 1 {
+		t.Fatalf("the format has %d rows", rows)
+	}
+}
+
+func TestNewerFormatStopsEveryReplica(t *testing.T) {
+	url := pgtest.URL(t)
+	db := open(t, url)
+	put(t, db, "t", "!k", "v")
+	expect(t, db, "t", "!k", "v")
+	pgtest.Exec(t, url, `UPDATE remit_format SET format = 99`)
+	_, err := Open(t.Context(), url)
+	wantError(t, err, ErrNewer)
+	wantError(t, db.View(t.Context(), getting("t", "!k", new(string))), ErrNewer)
+	wantError(t, db.Update(t.Context(), []Space{"t"}, putting("t", "k", "v")), ErrNewer)
+}
+
+func TestCommitsAreSynchronous(t *testing.T) {
+	url := pgtest.URL(t)
+	open(t, url)
+	pgtest.Exec(t, url, `
+		CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS
+			$$ BEGIN NEW.value = convert_to(current_setting('synchronous_commit'), 'UTF8'); RETURN NEW; END $$;
+		CREATE TRIGGER note BEFORE INSERT ON remit_data FOR EACH ROW EXECUTE FUNCTION note()`)
+	for setting, want := range map[string]string{"off": "on", "on": "on", "remote_apply": "remote_apply"} {
+		db := open(t, url+"&synchronous_commit="+setting)
+		put(t, db, "t", "k", "v")
+		expect(t, db, "t", "k", want)
+	}
+}
+
+func TestTenantsRunInParallelAndSystemTakesItsTurn(t *testing.T) {
+	url := pgtest.URL(t)
+	a, b := open(t, url), open(t, url)
+	release := hold(t, a, "t")
+	put(t, a, "u", "k", "v")
+
+	var seen string
+	system, later := make(chan error), make(chan error)
+	go func() { system <- b.Update(t.Context(), []Space{System}, putting(System, "!halt", "yes")) }()
+	awaitLockWaiters(t, url, 1)
+	go func() { later <- a.Update(t.Context(), []Space{"u"}, getting(System, "!halt", &seen)) }()
+	awaitLockWaiters(t, url, 2)
+	release()
+	must(t, <-system)
+	if must(t, <-later); seen != "yes" {
+		t.Fatal("a tenant overtook the update of the system")
+	}
+}
+
+// Rows are changed behind the store's back, so a read shows whether it came from the cache.
+func TestCacheKeepsWhatHasNotChanged(t *testing.T) {
+	url := pgtest.URL(t)
+	a, b := open(t, url), open(t, url)
+	first := func() (found string) {
+		must(t, b.View(t.Context(), func(tx *Tx) error {
+			return tx.Scan("t", Range{Prefix: []byte("!k")}, func(_, value []byte) (bool, error) {
+				found = string(value)
+				return false, nil
+			})
+		}))
+		return found
+	}
+	check := func(want string) {
+		t.Helper()
+		if expect(t, b, "t", "!k", want); first() != want {
+			t.Fatalf("the scan does not give %q", want)
+		}
+	}
+	put(t, a, "t", "!k", "cached")
+	check("cached")
+	pgtest.Exec(t, url, `UPDATE remit_data SET value = 'stored'`)
+	put(t, a, "t", "volatile", "v")
+	check("cached")
+	put(t, a, "t", "!other", "v")
+	check("cached")
+	put(t, a, "t", "!other", "two versions")
+	put(t, a, "t", "!other", "at once")
+	check("stored")
+	put(t, a, "t", "!k", "new")
+	check("new")
+}
+
+func TestCacheAfterRestore(t *testing.T) {
+	url := pgtest.URL(t)
+	a, b := open(t, url), open(t, url)
+	put(t, a, "t", "!k", "backed up")
+	pgtest.Exec(t, url, `CREATE TABLE d AS TABLE remit_data; CREATE TABLE v AS TABLE remit_versions`)
+	put(t, a, "t", "!k", "lost")
+	expect(t, b, "t", "!k", "lost")
+	pgtest.Exec(t, url, `TRUNCATE remit_data, remit_versions; INSERT INTO remit_data TABLE d; INSERT INTO remit_versions TABLE v`)
+	put(t, a, "t", "!other", "as many writes as before")
+	expect(t, b, "t", "!k", "backed up")
+}
+
+func TestCacheIsBounded(t *testing.T) {
+	c := cache{limit: 20_000}
+	for i := range 2000 {
+		p := place{Space(fmt.Sprint(i % 7)), fmt.Sprint("!", i%900)}
+		c.put(p, 1, make([]byte, i%200))
+		c.putPage(p.space, 1, spanID{low: p.key}, &page{size: i % 50})
+	}
+	held := 0
+	for _, s := range c.spaces {
+		held += spaceOverhead
+		for key, value := range s.values {
+			held += entrySize(key, value)
+		}
+		for id, first := range s.pages {
+			held += id.size(first)
+		}
+	}
+	if held != c.size || held > c.limit || held < c.limit/2 {
+		t.Fatalf("holds %d bytes and counts %d, with a limit of %d", held, c.size, c.limit)
+	}
+}
+
+func TestPrefetchTakesOneQuery(t *testing.T) {
+	db := open(t, pgtest.URL(t))
+	put(t, db, "t", "a", "1")
+	ctx := WithPrefetch(t.Context(), "t", []byte("a"), []byte("absent"))
+	pool := db.backend.(*pgBackend).fetcher.pool
+	for ctx, want := range map[context.Context]int64{ctx: 1, t.Context(): 2} {
+		before := pool.Stat().AcquireCount()
+		must(t, db.View(ctx, func(tx *Tx) error {
+			if sum := number(tx, "t", "a") + number(tx, "t", "absent"); sum != 1 {
+				t.Errorf("read %d", sum)
+			}
+			return nil
+		}))
+		if got := pool.Stat().AcquireCount() - before; got != want {
+			t.Errorf("took %d queries, want %d", got, want)
+		}
+	}
+}
+
+func TestNoPasswordInErrors(t *testing.T) {
+	_, server, _ := strings.Cut(pgtest.URL(t), "@")
+	for url, want := range map[string]string{
+		"postgres://remit:hunter2@" + server:                       "authentication failed",
+		"postgres://remit@" + server + "&password=hunter2":         "authentication failed",
+		"postgres://remit:hunter2@" + server + "&pool_max_conns=x": "pool_max_conns",
+		"postgres://remit:%hunter2@" + server:                      "not valid",
+		"postgres://remit:1/hunter2@" + server:                     "%2F",
+		"postgres://remit:a@hunter2@" + server:                     "%40",
+		"postgress://remit:hunter2@" + server:                      "postgres:// URL",
+		"user=remit password=hunter2":                              "postgres:// URL",
+	} {
+		_, err := Open(t.Context(), url)
+		if wantMessage(t, err, want); strings.Contains(err.Error(), "hunter2") || strings.Contains(err.Error(), "%hu") {
+			t.Errorf("the password is in %q", err)
+		}
+	}
+}
+
+func TestReadOnlyServerIsRefused(t *testing.T) {
+	url := pgtest.URL(t)
+	open(t, url)
+	_, err := Open(t.Context(), url+"&default_transaction_read_only=on")
+	wantMessage(t, err, "read only")
+}
