@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"encoding/binary"
 	"errors"
 	"strconv"
 	"strings"
@@ -100,7 +101,28 @@ func (b *body) result(e *Entry) {
 func (b *body) add(literal string) { *b = append(*b, literal...) }
 
 func (b *body) quote(text string) {
+	if plain(text) {
+		*b = append(append(append(*b, '"'), text...), '"')
+		return
+	}
 	*b, _ = jsontext.AppendQuote(*b, text) // The error only says that bytes which are not UTF-8 were replaced.
+}
+
+// plain reports whether text is ASCII that JSON does not escape. IDs and digests are most of an entry,
+// so it tests eight bytes at once: a byte's top bit ends up set if it is not ASCII, below a space, '"' or '\'.
+func plain(text string) bool {
+	const ones = 0x0101010101010101
+	var found uint64
+	for ; len(text) >= 8; text = text[8:] {
+		w := binary.LittleEndian.Uint64([]byte(text[:8]))
+		found |= w | (w - ' '*ones) | ((w ^ '"'*ones) - ones) | ((w ^ '\\'*ones) - ones)
+	}
+	for _, c := range []byte(text) {
+		if c < ' ' || c > '~' || c == '"' || c == '\\' {
+			return false
+		}
+	}
+	return found&(0x80*ones) == 0
 }
 
 func (b *body) text(key, text string) {

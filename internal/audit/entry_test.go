@@ -65,3 +65,16 @@ func TestIndentedJSONIsCompacted(t *testing.T) {
 		t.Errorf("got %s", line)
 	}
 }
+
+func TestEveryByteIsQuotedAtEveryPlace(t *testing.T) {
+	for c := range 256 {
+		for at := range 10 {
+			text := []byte("0123456789")
+			text[at] = byte(c)
+			var b body
+			if b.quote(string(text)); !bytes.Equal(b, quoted(string(text))) {
+				t.Fatalf("%q became %s", text, b)
+			}
+		}
+	}
+}

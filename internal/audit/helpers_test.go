@@ -2,6 +2,8 @@ package audit
 
 import (
 	"bytes"
+	"errors"
+	"slices"
 	"testing"
 	"time"
 
@@ -66,4 +68,77 @@ func refund() *Entry {
 		Cost: amount.Costs{{Unit: "usd", Amount: 19_990_000}}, Verdict: remitv1.Verdict_VERDICT_ALLOW,
 		Policies: []string{"refund-own-customers"}, EntitiesVersion: 3,
 	}
+}
+
+// fill appends n entries, a second apart, as the queue does. Edit makes each differ from a refund's.
+func fill(t testing.TB, db *store.DB, n int, edit func(i int, e *Entry)) {
+	t.Helper()
+	var bodies []byte
+	for i := range n {
+		e := &Entry{Time: epoch.Add(time.Duration(i) * time.Second), Kind: Commit, Tool: "refund"}
+		if edit != nil {
+			edit(i, e)
+		}
+		b, err := encode(e)
+		check(t, err)
+		bodies = append(append(bodies, *b...), '\n')
+	}
+	update(t, db, func(tx *store.Tx) error {
+		_, err := appendBodies(tx, acme, bodies)
+		return err
+	})
+}
+
+func signer(t testing.TB, generation byte) (Signer, Keys) {
+	s, err := NewSigner(bytes.Repeat([]byte{generation}, 32))
+	check(t, err)
+	keys, err := ParseKeys(s.PublicKey)
+	check(t, err)
+	return s, keys
+}
+
+const day = 24 * time.Hour
+
+func sign(t testing.TB, g Log) Checkpoint {
+	t.Helper()
+	s, _ := signer(t, 1)
+	c, err := g.Checkpoint(t.Context(), s, epoch.Add(10_000*day))
+	check(t, err)
+	return c
+}
+
+func export(t testing.TB, g Log, c Checkpoint) []byte {
+	t.Helper()
+	out := ExportHeader(c.Note)
+	for from := int64(0); from < c.Tree.N; {
+		part, next, err := g.Export(t.Context(), from, c.Tree.N, func() (Checkpoint, error) { return sign(t, g), nil })
+		check(t, err)
+		out, from = append(out, part...), next
+	}
+	return out
+}
+
+func verify(t testing.TB, export []byte, earlier *Checkpoint) (Verified, error) {
+	_, keys := signer(t, 1)
+	return Verifier{Keys: keys, Earlier: earlier}.Verify(bytes.NewReader(export))
+}
+
+func wantTampering(t testing.TB, err error, harm Harm, index int64) {
+	t.Helper()
+	if got, ok := errors.AsType[*Tampering](err); !ok || got.Harm != harm || got.Index != index {
+		t.Errorf("got %v, want entry %d %s", err, index, harm)
+	}
+}
+
+// editChunk changes the stored value that holds an entry, as someone with the database could.
+func editChunk(t testing.TB, g Log, index int64, edit func(lines [][]byte, at int) [][]byte) {
+	t.Helper()
+	update(t, g.DB, func(tx *store.Tx) error {
+		return scanChunks(tx, acme, index, func(end int64, chunk []byte) (bool, error) {
+			lines := slices.Collect(bytes.Lines(bytes.Clone(chunk)))
+			at := slices.IndexFunc(lines, func(text []byte) bool { return bytes.HasPrefix(text, append(openLine(nil, index), ',')) })
+			tx.Put(acme, key(chunkKeys, end-1), bytes.Join(edit(lines, at), nil))
+			return false, nil
+		})
+	})
 }

@@ -3,6 +3,7 @@ package audit
 import (
 	"bytes"
 	"math"
+	"slices"
 
 	"github.com/remit-pdp/remit/store"
 )
@@ -30,27 +31,31 @@ func scanChunks(tx *store.Tx, space store.Space, from int64, fn func(end int64, 
 // scanLines calls fn for each line that covers an index from from up to, but without, to.
 func scanLines(tx *store.Tx, space store.Space, from, to int64, fn func(line) (more bool, err error)) error {
 	return scanChunks(tx, space, from, func(end int64, chunk []byte) (bool, error) {
-		more, err := chunkLines(end, chunk, func(l line) (bool, error) {
-			if l.end() <= from || l.index >= to {
-				return l.index < to, nil
+		lines, err := parseChunk(end, chunk)
+		for _, l := range lines {
+			if l.index >= to {
+				return false, nil
+			} else if l.end() <= from {
+				continue
 			}
-			return fn(l)
-		})
-		return more && end < to, err
+			if more, err := fn(l); err != nil || !more {
+				return false, err
+			}
+		}
+		return end < to, err
 	})
 }
 
-func chunkLines(end int64, chunk []byte, fn func(line) (more bool, err error)) (more bool, err error) {
+func parseChunk(end int64, chunk []byte) ([]line, error) {
+	lines := make([]line, 0, bytes.Count(chunk, newline))
 	for text := range bytes.Lines(chunk) {
 		l, ok := parseLine(bytes.TrimSuffix(text, newline))
 		if !ok {
-			return false, damaged("a line at or before entry %d is unreadable", end-1)
+			return nil, damaged("a line at or before entry %d is unreadable", end-1)
 		}
-		if more, err := fn(l); err != nil || !more {
-			return false, err
-		}
+		lines = append(lines, l)
 	}
-	return true, nil
+	return lines, nil
 }
 
 var newline = []byte{'\n'}
@@ -64,4 +69,30 @@ func entryAt(tx *store.Tx, space store.Space, index int64) (text []byte, err err
 		return false, nil
 	})
 	return text, err
+}
+
+// scanLinesBack is scanLines, last line first.
+func scanLinesBack(tx *store.Tx, space store.Space, from, to int64, fn func(line) (more bool, err error)) error {
+	chunks := store.Range{Prefix: key(chunkKeys), Reverse: true}
+	err := scanChunks(tx, space, to-1, func(end int64, _ []byte) (bool, error) {
+		chunks.After = key(chunkKeys, end)
+		return false, nil
+	})
+	if err != nil {
+		return err
+	}
+	return tx.Scan(space, chunks, func(key, chunk []byte) (bool, error) {
+		lines, err := parseChunk(lastNumber(key)+1, chunk)
+		for _, l := range slices.Backward(lines) {
+			if l.end() <= from {
+				return false, nil
+			} else if l.index >= to {
+				continue
+			}
+			if more, err := fn(l); err != nil || !more {
+				return false, err
+			}
+		}
+		return true, err
+	})
 }

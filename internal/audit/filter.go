@@ -1,0 +1,73 @@
+package audit
+
+import (
+	"bytes"
+	"slices"
+	"time"
+
+	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+)
+
+// Filter selects the entries that fit all of its fields. An empty field fits every entry.
+type Filter struct {
+	Since, Until      time.Time // Until is exclusive
+	Kinds             []Kind
+	DecisionID, RunID string
+	User, Tool        string
+	Agent             string // any agent of the chain
+	Verdict           remitv1.Verdict
+}
+
+// matcher is a filter that decodes only the lines which hold its words.
+type matcher struct {
+	Filter
+	decision, run []byte
+	words         [][]byte
+}
+
+func (f Filter) matcher() *matcher {
+	m := &matcher{Filter: f, decision: quoted(f.DecisionID), run: quoted(f.RunID)}
+	for _, word := range []string{f.User, f.Tool, f.Agent, verdicts.word(f.Verdict)} {
+		if word != "" {
+			m.words = append(m.words, quoted(word))
+		}
+	}
+	return m
+}
+
+func (m *matcher) matches(l line) (bool, error) {
+	if l.gap || !m.fitsFront(readFront(l.text)) {
+		return false, nil
+	}
+	if len(m.words) == 0 {
+		return true, nil
+	}
+	if slices.ContainsFunc(m.words, func(word []byte) bool { return !bytes.Contains(l.text, word) }) {
+		return false, nil
+	}
+	e, err := Decode(l.text)
+	if err != nil {
+		return false, damaged("entry %d is unreadable", l.index)
+	}
+	return fits(m.User, e.User) && fits(m.Tool, e.Tool) && fits(m.Verdict, e.Verdict) &&
+		(m.Agent == "" || slices.Contains(e.Agents, m.Agent)), nil
+}
+
+func (m *matcher) fitsFront(f front) bool {
+	return (m.decision == nil || bytes.Equal(m.decision, f.decision)) &&
+		(m.run == nil || bytes.Equal(m.run, f.run)) &&
+		(m.Since.IsZero() || !f.time.Before(m.Since)) &&
+		(m.Until.IsZero() || f.time.Before(m.Until)) &&
+		(len(m.Kinds) == 0 || slices.Contains(m.Kinds, Kind(f.kind)))
+}
+
+// overlaps reports whether a segment with that span of times can hold a match.
+func (m *matcher) overlaps(span []byte) bool {
+	earliest, latest := lastNumber(span[:len(span)/2]), lastNumber(span)
+	return latest >= micros(m.Since) && (m.Until.IsZero() || earliest <= micros(m.Until))
+}
+
+func fits[T comparable](wanted, found T) bool {
+	var unset T
+	return wanted == unset || wanted == found
+}

@@ -1,0 +1,147 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/remit-pdp/remit/store"
+)
+
+// withQueue runs a test on a fake clock. Trouble stands between the queue and acme's log.
+func withQueue(t *testing.T, trouble func(ctx context.Context, write func() error) error, test func(*testing.T, *Queue, *store.DB)) {
+	synctest.Test(t, func(t *testing.T) {
+		db := openStore(t)
+		q := NewQueue(db, nil)
+		q.update = func(ctx context.Context, spaces []store.Space, fn func(*store.Tx) error) error {
+			write := func() error { return db.Update(ctx, spaces, fn) }
+			if trouble != nil && spaces[0] == acme {
+				return trouble(ctx, write)
+			}
+			return write()
+		}
+		defer q.Close()
+		test(t, q, db)
+	})
+}
+
+func wantUnavailable(t *testing.T, err error) {
+	t.Helper()
+	if status.Code(err) != codes.Unavailable {
+		t.Fatalf("got %v, want Unavailable", err)
+	}
+}
+
+func wantEntries(t *testing.T, db *store.DB, space store.Space, n int) {
+	t.Helper()
+	if got := len(readAll(t, db, space)); got != n {
+		t.Errorf("%s has %d entries, want %d", space, got, n)
+	}
+}
+
+func TestQueueWritesUnaskedAndOnClose(t *testing.T) {
+	withQueue(t, nil, func(t *testing.T, q *Queue, db *store.DB) {
+		check(t, q.Add(t.Context(), acme, refund()))
+		if q.Depth() != 1 {
+			t.Errorf("the depth is %d", q.Depth())
+		}
+		time.Sleep(100 * time.Millisecond)
+		wantEntries(t, db, acme, 1)
+		check(t, q.Add(t.Context(), acme, refund()))
+		check(t, q.Close())
+		wantEntries(t, db, acme, 2)
+		wantUnavailable(t, q.Add(t.Context(), acme, refund()))
+	})
+}
+
+func TestQueueAndAppendShareOneLog(t *testing.T) {
+	g := Log{openStore(t), acme}
+	q := NewQueue(g.DB, nil)
+	var writers sync.WaitGroup
+	for range 4 {
+		writers.Go(func() {
+			for i := range 1100 {
+				check(t, q.Add(t.Context(), acme, &Entry{Time: epoch, Kind: Authorize, Note: strconv.Itoa(i)}))
+				if i%100 == 0 {
+					write(t, g.DB, refund())
+					check(t, q.Flush(t.Context()))
+				}
+			}
+		})
+	}
+	writers.Wait()
+	check(t, q.Close())
+	if got, err := verify(t, export(t, g, sign(t, g)), nil); err != nil || got.Checkpoint.Tree.N != 4*1111 {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestQueueRefusesWhileWritesFailAndThenRecovers(t *testing.T) {
+	broken := errors.New("broken")
+	for name, fail := range map[string]func(write func() error) error{
+		"failed":     func(func() error) error { return broken },
+		"reply lost": func(write func() error) error { return errors.Join(write(), broken) },
+		"stalled":    func(write func() error) error { time.Sleep(5 * time.Second); return write() },
+	} {
+		var healthy atomic.Bool
+		trouble := func(_ context.Context, write func() error) error {
+			if healthy.Load() {
+				return write()
+			}
+			return fail(write)
+		}
+		t.Run(name, func(t *testing.T) {
+			withQueue(t, trouble, func(t *testing.T, q *Queue, db *store.DB) {
+				check(t, q.Add(t.Context(), acme, refund()))
+				time.Sleep(4 * time.Second)
+				wantUnavailable(t, q.Add(t.Context(), acme, refund()))
+				wantUnavailable(t, q.Flush(t.Context()))
+				check(t, q.Add(t.Context(), "globex", refund()))
+				check(t, q.FlushSpace(t.Context(), "globex"))
+				wantEntries(t, db, "globex", 1)
+
+				healthy.Store(true)
+				time.Sleep(2 * time.Second)
+				check(t, q.Add(t.Context(), acme, refund()))
+				check(t, q.Flush(t.Context()))
+				wantEntries(t, db, acme, 2)
+			})
+		})
+	}
+}
+
+func TestAFloodWaitsAndLeavesRoomForOthers(t *testing.T) {
+	slow := func(_ context.Context, write func() error) error { time.Sleep(time.Second); return write() }
+	withQueue(t, slow, func(t *testing.T, q *Queue, db *store.DB) {
+		large := &Entry{Time: epoch, Kind: Authorize, Note: strings.Repeat("x", spaceBytes/8)}
+		for range 8 {
+			check(t, q.Add(t.Context(), acme, large))
+		}
+		hasty, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+		defer cancel()
+		check(t, q.Add(hasty, "globex", refund()))
+		wantUnavailable(t, q.Add(hasty, acme, refund()))
+		check(t, q.Add(t.Context(), acme, refund()))
+		check(t, q.Close())
+		wantEntries(t, db, acme, 9)
+	})
+}
+
+func TestCloseSaysWhatItCouldNotWrite(t *testing.T) {
+	hang := func(ctx context.Context, _ func() error) error { <-ctx.Done(); return ctx.Err() }
+	withQueue(t, hang, func(t *testing.T, q *Queue, _ *store.DB) {
+		check(t, q.Add(t.Context(), acme, refund()))
+		if err := q.Close(); err == nil || !strings.HasPrefix(err.Error(), "1 audit") {
+			t.Errorf("got %v", err)
+		}
+	})
+}
