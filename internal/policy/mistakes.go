@@ -151,9 +151,9 @@ func (r *review) checkComparisons(a *action, test ast.IsNode) {
 		}
 		text := string(value)
 		if access.Value == "extension" && text != extensionOf("."+text) {
-			r.errorf(text, fmt.Sprintf("did you mean %q?", extensionOf("."+text)), "compares an extension with %q, but extensions are lower-case and have no dot", text).Warning = true
+			r.warnf(text, fmt.Sprintf("did you mean %q?", extensionOf("."+text)), "compares an extension with %q, but extensions are lower-case and have no dot", text)
 		} else if access.Value == "path" && !isCleanPath(text) {
-			r.errorf(text, "", "compares a path with %q, but paths are absolute and clean", text).Warning = true
+			r.warnf(text, "", "compares a path with %q, but paths are absolute and clean", text)
 		}
 		return true
 	})
@@ -212,7 +212,7 @@ func (r *review) warnOfHasTypos(canMatch bool) bool {
 		if !canMatch {
 			message = "can never match: it " + message
 		}
-		r.errorf(string(t.Value), diag.Suggest(string(t.Value), namesOf(t.known)), "%s", message).Warning = true
+		r.warnf(string(t.Value), diag.Suggest(string(t.Value), namesOf(t.known)), "%s", message)
 		found = true
 	}
 	return found

@@ -41,7 +41,7 @@ func (r *review) checkAction(uid types.EntityUID) {
 	}
 	f := r.errorf(string(uid.ID), "", "names %s, which is neither a tool nor an action of the schema", uid)
 	if !r.terse && len(r.findings) <= maxHintedProblems {
-		f.Hint = r.set.schema.suggestAction(uid)
+		f.problem.Hint = r.set.schema.suggestAction(uid)
 	}
 }
 
@@ -77,6 +77,6 @@ func (r *review) checkEntity(uid types.EntityUID) {
 		r.errorf(id, `write it like "example.com", which also holds its subdomains; an international name in its xn-- form`,
 			"names %s, which no call can: a host is lower-case ASCII, with no scheme, port or wildcard", uid)
 	case uid.Type == toolType && len(r.set.tools) > 0 && r.set.tools[id] == nil:
-		r.errorf(id, diag.Suggest(id, namesOf(r.set.tools)), "names %s, but no tool has that name", uid).Warning = true
+		r.warnf(id, diag.Suggest(id, namesOf(r.set.tools)), "names %s, but no tool has that name", uid)
 	}
 }

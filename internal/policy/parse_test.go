@@ -115,6 +115,7 @@ func FuzzCompile(f *testing.F) {
 			_ = base.set.Check(c, []string{"refund"})
 		}
 		base.set.ParseEntities("e.json", []byte(text), &diag.List{})
-		problemsOf(Sources{Schemas: map[string][]byte{"s.cedarschema": []byte(text), "s.cedarschema.json": []byte(text)}})
+		set, problems = problemsOf(Sources{Schemas: map[string][]byte{"s.cedarschema": []byte(text), "s.cedarschema.json": []byte(text)}})
+		equal(t, set == nil, problems.Err() != nil)
 	})
 }

@@ -55,9 +55,9 @@ type review struct {
 
 // finding is a problem, told once however many actions have it.
 type finding struct {
-	diag.Problem
-	first  *action
-	others map[*action]bool
+	problem diag.Problem
+	first   *action
+	others  map[*action]bool
 }
 
 func newReview(s *Set, p *Policy, subject string) *review {
@@ -71,7 +71,7 @@ func (r *review) report(a *action, key string, describe func() (word, message, h
 	if f == nil {
 		word, message, hint := describe()
 		at := r.policy.source.find(word, ".", "has", "[", ":", "is")
-		f = &finding{Problem: diag.Problem{Position: at, Message: r.subject + " " + message, Hint: hint}, first: a, others: map[*action]bool{}}
+		f = &finding{problem: diag.Problem{Position: at, Message: r.subject + " " + message, Hint: hint}, first: a, others: map[*action]bool{}}
 		r.byKey[key], r.findings = f, append(r.findings, f)
 	}
 	if a != f.first {
@@ -85,10 +85,14 @@ func (r *review) errorf(word, hint, format string, args ...any) *finding {
 	return r.report(nil, message, func() (string, string, string) { return word, message, hint })
 }
 
+func (r *review) warnf(word, hint, format string, args ...any) {
+	r.errorf(word, hint, format, args...).problem.Warning = true
+}
+
 func (r *review) problems() diag.List {
 	var list diag.List
 	for _, f := range r.findings {
-		problem := f.Problem
+		problem := f.problem
 		if len(f.others) > 0 {
 			problem.Message += fmt.Sprintf(" (and likewise for %d more of its actions)", len(f.others))
 		}
@@ -98,7 +102,7 @@ func (r *review) problems() diag.List {
 }
 
 func (r *review) failed() bool {
-	return slices.ContainsFunc(r.findings, func(f *finding) bool { return !f.Warning })
+	return slices.ContainsFunc(r.findings, func(f *finding) bool { return !f.problem.Warning })
 }
 
 // slice type-checks the policy for each of its actions, and adds it to those it can apply to.
@@ -114,7 +118,7 @@ func (r *review) slice() {
 		matchesAny = matchesAny || canMatch
 	}
 	if !r.failed() && !r.warnOfHasTypos(matchesAny) && !matchesAny {
-		r.errorf("", "no action that it applies to has a principal, a resource and a context that could meet it", "can never match").Warning = true
+		r.warnf("", "no action that it applies to has a principal, a resource and a context that could meet it", "can never match")
 	}
 }
 
