@@ -1,6 +1,8 @@
 package server
 
 import (
+	"bytes"
+
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
@@ -33,7 +35,7 @@ func (r *request) decodeBinary(data []byte) {
 
 // decodeJSON goes on to check the binary form, because protojson takes any number for an enum.
 func (r *request) decodeJSON(data []byte) {
-	if err := protojson.Unmarshal(data, r.message); err != nil {
+	if err := protojson.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), r.message); err != nil {
 		r.refusal = malformed(err)
 	} else if binary, err := proto.Marshal(r.message); err != nil {
 		r.refusal = malformed(err)
