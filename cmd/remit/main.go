@@ -31,6 +31,7 @@ type commands struct {
 	Resume    resumeCmd    `cmd:"" group:"oversee" explicit:"" help:"Lift a halt."`
 	Taint     taintCmd     `cmd:"" group:"oversee" explicit:"" help:"Clear a run's taint."`
 	Notices   noticesCmd   `cmd:"" group:"oversee" explicit:"" help:"List notices, newest first."`
+	Audit     auditCmd     `cmd:"" group:"oversee" explicit:"" help:"List, follow, export, verify and prove the audit log."`
 
 	Version versionCmd `cmd:"" help:"Print the version."`
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -97,10 +96,7 @@ func (x *exporter) add(text []byte) error {
 			return err
 		}
 	}
-	if len(x.part)+len(text) >= cap(x.part) {
-		x.part = slices.Grow(x.part, max(len(x.part), len(text)+1))
-	}
-	x.part = append(append(x.part, text...), '\n')
+	x.part = append(append(withRoom(x.part, len(text)+1), text...), '\n')
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"errors"
 	"hash/crc32"
 	"math"
 	"slices"
@@ -11,9 +12,15 @@ import (
 	"github.com/remit-pdp/remit/store"
 )
 
+// segmentsAtOnce keeps one log's backlog from holding up the work on others.
+const segmentsAtOnce = 512
+
+// ErrUnfinished means that Index or Prune did a share of its work, and should be called again.
+var ErrUnfinished = errors.New("more segments are waiting")
+
 // Index summarizes the segments that have filled since it last ran. Lookups read what it has not reached.
 func (g Log) Index(ctx context.Context) error {
-	for {
+	for range segmentsAtOnce {
 		var s *summary
 		err := g.DB.View(ctx, func(tx *store.Tx) (err error) {
 			s = nil
@@ -30,6 +37,7 @@ func (g Log) Index(ctx context.Context) error {
 			return err
 		}
 	}
+	return ErrUnfinished
 }
 
 // progress returns how many segments are indexed, and the log's size.

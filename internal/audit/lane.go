@@ -3,6 +3,7 @@ package audit
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/remit-pdp/remit/store"
@@ -19,12 +20,20 @@ type lane struct {
 }
 
 func (l *lane) add(b body) {
-	l.waiting = append(l.waiting, b...)
+	l.waiting = append(withRoom(l.waiting, len(b)), b...)
 	l.bytes += len(b)
 	l.added++
 	if len(l.waiting) >= spaceBytes/4 {
 		l.wake()
 	}
+}
+
+// withRoom doubles a buffer that is too small. Append would copy a large one five times as often.
+func withRoom(buffer []byte, n int) []byte {
+	if len(buffer)+n <= cap(buffer) {
+		return buffer
+	}
+	return slices.Grow(buffer, max(n, len(buffer)))
 }
 
 func (l *lane) wake() {

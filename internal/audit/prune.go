@@ -15,7 +15,8 @@ func (g Log) Prune(ctx context.Context, r Retention, now time.Time) error {
 		return err
 	}
 	cutoffs := r.Cutoffs(now)
-	for previous := int64(-1); ; {
+	previous := int64(-1)
+	for range segmentsAtOnce {
 		var segment int64
 		err := g.DB.View(ctx, func(tx *store.Tx) (err error) {
 			segment, err = dueSegment(tx, g.Space, cutoffs)
@@ -30,6 +31,7 @@ func (g Log) Prune(ctx context.Context, r Retention, now time.Time) error {
 		}
 		previous = segment
 	}
+	return ErrUnfinished
 }
 
 // dueSegment returns a segment that holds an entry which is due, or -1.

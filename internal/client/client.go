@@ -39,6 +39,7 @@ type Client struct {
 	Entities  remitv1.EntityServiceClient
 	Approvals remitv1.ApprovalServiceClient
 	Admin     remitv1.AdminServiceClient
+	Audit     remitv1.AuditServiceClient
 }
 
 // Dial checks the options and returns a client, which connects on its first request.
@@ -65,6 +66,7 @@ func Dial(options Options) (*Client, error) {
 		Entities:   remitv1.NewEntityServiceClient(conn),
 		Approvals:  remitv1.NewApprovalServiceClient(conn),
 		Admin:      remitv1.NewAdminServiceClient(conn),
+		Audit:      remitv1.NewAuditServiceClient(conn),
 	}, nil
 }
 

@@ -1,0 +1,196 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/remit-pdp/remit/internal/audit"
+	"github.com/remit-pdp/remit/internal/client"
+	"github.com/remit-pdp/remit/internal/diag"
+)
+
+type auditVerifyCmd struct {
+	whichLog
+	File       string   `xor:"input" placeholder:"FILE" help:"Check this export, or - for standard input, and not the live log."`
+	Proof      string   `xor:"input,growth" placeholder:"FILE" help:"Check this output of prove, and not the live log."`
+	Checkpoint string   `xor:"growth" placeholder:"FILE" help:"Also check that the log only grew since this checkpoint."`
+	Key        []string `placeholder:"KEY|FILE" help:"A public key to trust, or a file of them. Default: those that the server gives."`
+	Remote     remote   `embed:""` // named, so that no connection is made unless one is needed
+}
+
+func (*auditVerifyCmd) Help() string {
+	return `Examples:
+
+	remit audit verify --tenant acme --checkpoint monday.txt
+	remit audit verify --file acme.jsonl --key keys.txt`
+}
+
+func (c *auditVerifyCmd) Run(ctx context.Context, out *printer) (err error) {
+	var api *client.Client
+	if len(c.Key) == 0 || c.File+c.Proof == "" {
+		if api, err = c.Remote.dial(); err != nil {
+			return c.offlineHint(err)
+		}
+		defer api.Close()
+	}
+	verifier := audit.Verifier{Log: c.named()}
+	if verifier.Keys, err = c.trustedKeys(ctx, api); err != nil {
+		return err
+	}
+	if c.Proof != "" {
+		return verifyProofs(out, c.Proof, verifier)
+	}
+	if verifier.Earlier, err = readCheckpoint(c.Checkpoint, verifier.Keys); err != nil {
+		return err
+	}
+	export, err := c.open(ctx, api, &verifier)
+	if err != nil {
+		return err
+	}
+	defer export.Close()
+	defer context.AfterFunc(ctx, func() { _ = export.Close() })()
+	return verifyExport(out, export, verifier)
+}
+
+func (c *auditVerifyCmd) offlineHint(err error) error {
+	if c.File+c.Proof == "" {
+		return err
+	}
+	return withHint(err, "to verify without a server, give --key what `remit audit keys` prints")
+}
+
+func (c *auditVerifyCmd) trustedKeys(ctx context.Context, api *client.Client) (audit.Keys, error) {
+	if len(c.Key) == 0 {
+		keys, err := c.publicKeys(ctx, api)
+		if err != nil {
+			return audit.Keys{}, c.offlineHint(err)
+		}
+		return audit.ParseKeys(keys...)
+	}
+	var keys []string
+	for _, text := range c.Key {
+		if !strings.HasPrefix(text, "remit+") {
+			var err error
+			if text, err = readText(text); err != nil {
+				return audit.Keys{}, err
+			}
+		}
+		keys = append(keys, strings.Fields(text)...)
+	}
+	parsed, err := audit.ParseKeys(keys...)
+	if err != nil {
+		err = withHint(fmt.Errorf("--key: %w", err), "`remit audit keys` prints them")
+	}
+	return parsed, err
+}
+
+func readText(file string) (string, error) {
+	data, err := readInput(file)
+	if err != nil {
+		return "", err
+	}
+	var problems diag.List
+	if data, _ = diag.Text(file, data, &problems); problems.Err() != nil {
+		return "", errors.New(problems.Error()) // As a List it would pass for an invalid bundle.
+	}
+	return string(data), nil
+}
+
+// readCheckpoint takes what the checkpoint command prints, in either format.
+func readCheckpoint(file string, keys audit.Keys) (*audit.Checkpoint, error) {
+	if file == "" {
+		return nil, nil
+	}
+	text, err := readText(file)
+	if err != nil {
+		return nil, err
+	}
+	var printed struct{ Checkpoint string }
+	if json.Unmarshal([]byte(text), &printed) == nil {
+		text = printed.Checkpoint
+	}
+	checkpoint, err := keys.Open(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	return &checkpoint, nil
+}
+
+func (c *auditVerifyCmd) open(ctx context.Context, api *client.Client, verifier *audit.Verifier) (_ io.ReadCloser, err error) {
+	switch {
+	case c.File == "-":
+		return os.Stdin, nil
+	case c.File != "":
+		return os.Open(c.File)
+	case verifier.Log == "" && verifier.Earlier != nil:
+		verifier.Log = verifier.Earlier.Log
+	default:
+		verifier.Log, err = c.one(ctx, api)
+	}
+	return io.NopCloser(&liveExport{ctx: ctx, api: api, tenant: verifier.Log}), err
+}
+
+func verifyExport(out *printer, export io.Reader, verifier audit.Verifier) error {
+	bar := newProgressBar(out, "verifying")
+	verifier.Progress = bar.show
+	result, err := verifier.Verify(export)
+	bar.clear()
+	if t, ok := errors.AsType[*audit.Tampering](err); ok {
+		finding := map[string]any{"verified": false, "harm": t.Harm, "index": t.Index, "line": t.Line, "message": t.Error()}
+		return errors.Join(out.result(finding, func() { out.printf("NOT VERIFIED: %s (line %d of the export)\n", t.Error(), t.Line) }), exitFailure)
+	} else if err != nil {
+		return err
+	} else if result.Checkpoint.Tree.N == 0 {
+		return emptyLog(result.Checkpoint.Log)
+	}
+	return printVerified(out, result, verifier.Earlier)
+}
+
+func printVerified(out *printer, result audit.Verified, earlier *audit.Checkpoint) error {
+	c := result.Checkpoint
+	summary := map[string]any{"verified": true, "tenant": c.Log, "size": c.Tree.N, "signed_at": c.Time, "checkpoint": c.Note, "pruned": result.Pruned}
+	if result.Pruned > 0 {
+		summary["youngest_pruned_seconds"] = int64(result.Youngest.Seconds())
+	}
+	return out.result(summary, func() {
+		out.printf("verified: %s of %s, as signed at %s\n", counted(int(c.Tree.N), "entry", "entries"), c.Log, c.Time.Format(time.RFC3339))
+		if earlier != nil {
+			out.printf("it only grew since %s, when it had %d\n", earlier.Time.Format(time.RFC3339), earlier.Tree.N)
+		}
+		if result.Pruned > 0 {
+			out.printf("retention pruned %d, the youngest at an age of %s\n", result.Pruned, spanText(result.Youngest))
+		}
+	})
+}
+
+func verifyProofs(out *printer, name string, verifier audit.Verifier) error {
+	text, err := readText(name)
+	if err != nil {
+		return err
+	}
+	var file proofFile
+	if json.Unmarshal([]byte(text), &file) != nil || len(file.Proofs) == 0 {
+		return fmt.Errorf("%s is not what `remit audit prove` writes", name)
+	}
+	var entries []loggedEntry
+	for i, proof := range file.Proofs {
+		e, c, err := proof.Check(verifier.Keys)
+		if err == nil && verifier.Log != "" && c.Log != verifier.Log {
+			err = fmt.Errorf("it is for the log of %q, not of %q", c.Log, verifier.Log)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: proof %d is false: %w", name, i+1, err)
+		}
+		entries = append(entries, loggedEntry{e, proof.Entry})
+	}
+	return out.result(map[string]any{"verified": true, "entries": entries}, func() {
+		out.printf("verified: the signed log holds %s\n\n", counted(len(entries), "entry", "entries"))
+		tellStory(out, entries)
+	})
+}
