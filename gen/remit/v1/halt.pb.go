@@ -23,7 +23,7 @@ const (
 )
 
 // What a halt stops. Set `everything`, or `tenant`, or one of the other fields. A tool, agent or
-// user is halted in the given tenant; with none, in every tenant, which needs a credential for all.
+// user is halted in the given tenant; with none, in every tenant or in the credential's only one.
 type HaltTarget struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Every call in every tenant.

@@ -312,6 +312,120 @@ func (x *Bundle) GetFiles() map[string][]byte {
 	return nil
 }
 
+// One moment at which a bundle became the active one.
+type Activation struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Digest        string                 `protobuf:"bytes,1,opt,name=digest,proto3" json:"digest,omitempty"`
+	Time          int64                  `protobuf:"varint,2,opt,name=time,proto3" json:"time,omitempty"`
+	ActivatedBy   string                 `protobuf:"bytes,3,opt,name=activated_by,json=activatedBy,proto3" json:"activated_by,omitempty"`
+	Note          string                 `protobuf:"bytes,4,opt,name=note,proto3" json:"note,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Activation) Reset() {
+	*x = Activation{}
+	mi := &file_remit_record_v1_record_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Activation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Activation) ProtoMessage() {}
+
+func (x *Activation) ProtoReflect() protoreflect.Message {
+	mi := &file_remit_record_v1_record_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Activation.ProtoReflect.Descriptor instead.
+func (*Activation) Descriptor() ([]byte, []int) {
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Activation) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
+func (x *Activation) GetTime() int64 {
+	if x != nil {
+		return x.Time
+	}
+	return 0
+}
+
+func (x *Activation) GetActivatedBy() string {
+	if x != nil {
+		return x.ActivatedBy
+	}
+	return ""
+}
+
+func (x *Activation) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
+}
+
+// Keys to delete when their time comes.
+type KeyList struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Keys          [][]byte               `protobuf:"bytes,1,rep,name=keys,proto3" json:"keys,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KeyList) Reset() {
+	*x = KeyList{}
+	mi := &file_remit_record_v1_record_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KeyList) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KeyList) ProtoMessage() {}
+
+func (x *KeyList) ProtoReflect() protoreflect.Message {
+	mi := &file_remit_record_v1_record_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KeyList.ProtoReflect.Descriptor instead.
+func (*KeyList) Descriptor() ([]byte, []int) {
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *KeyList) GetKeys() [][]byte {
+	if x != nil {
+		return x.Keys
+	}
+	return nil
+}
+
 type Key struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -329,7 +443,7 @@ type Key struct {
 
 func (x *Key) Reset() {
 	*x = Key{}
-	mi := &file_remit_record_v1_record_proto_msgTypes[4]
+	mi := &file_remit_record_v1_record_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -341,7 +455,7 @@ func (x *Key) String() string {
 func (*Key) ProtoMessage() {}
 
 func (x *Key) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_record_v1_record_proto_msgTypes[4]
+	mi := &file_remit_record_v1_record_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -354,7 +468,7 @@ func (x *Key) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Key.ProtoReflect.Descriptor instead.
 func (*Key) Descriptor() ([]byte, []int) {
-	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{4}
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Key) GetId() string {
@@ -434,7 +548,7 @@ type Halt struct {
 
 func (x *Halt) Reset() {
 	*x = Halt{}
-	mi := &file_remit_record_v1_record_proto_msgTypes[5]
+	mi := &file_remit_record_v1_record_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -446,7 +560,7 @@ func (x *Halt) String() string {
 func (*Halt) ProtoMessage() {}
 
 func (x *Halt) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_record_v1_record_proto_msgTypes[5]
+	mi := &file_remit_record_v1_record_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -459,7 +573,7 @@ func (x *Halt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Halt.ProtoReflect.Descriptor instead.
 func (*Halt) Descriptor() ([]byte, []int) {
-	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{5}
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Halt) GetKind() string {
@@ -515,7 +629,7 @@ type Resource struct {
 
 func (x *Resource) Reset() {
 	*x = Resource{}
-	mi := &file_remit_record_v1_record_proto_msgTypes[6]
+	mi := &file_remit_record_v1_record_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -527,7 +641,7 @@ func (x *Resource) String() string {
 func (*Resource) ProtoMessage() {}
 
 func (x *Resource) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_record_v1_record_proto_msgTypes[6]
+	mi := &file_remit_record_v1_record_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -540,7 +654,7 @@ func (x *Resource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resource.ProtoReflect.Descriptor instead.
 func (*Resource) Descriptor() ([]byte, []int) {
-	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{6}
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Resource) GetType() string {
@@ -574,7 +688,7 @@ type Cost struct {
 
 func (x *Cost) Reset() {
 	*x = Cost{}
-	mi := &file_remit_record_v1_record_proto_msgTypes[7]
+	mi := &file_remit_record_v1_record_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -586,7 +700,7 @@ func (x *Cost) String() string {
 func (*Cost) ProtoMessage() {}
 
 func (x *Cost) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_record_v1_record_proto_msgTypes[7]
+	mi := &file_remit_record_v1_record_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -599,7 +713,7 @@ func (x *Cost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cost.ProtoReflect.Descriptor instead.
 func (*Cost) Descriptor() ([]byte, []int) {
-	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{7}
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Cost) GetUnit() string {
@@ -646,7 +760,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_remit_record_v1_record_proto_msgTypes[8]
+	mi := &file_remit_record_v1_record_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -658,7 +772,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_record_v1_record_proto_msgTypes[8]
+	mi := &file_remit_record_v1_record_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -671,7 +785,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{8}
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Grant) GetId() string {
@@ -839,7 +953,7 @@ type GrantedTool struct {
 
 func (x *GrantedTool) Reset() {
 	*x = GrantedTool{}
-	mi := &file_remit_record_v1_record_proto_msgTypes[9]
+	mi := &file_remit_record_v1_record_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -851,7 +965,7 @@ func (x *GrantedTool) String() string {
 func (*GrantedTool) ProtoMessage() {}
 
 func (x *GrantedTool) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_record_v1_record_proto_msgTypes[9]
+	mi := &file_remit_record_v1_record_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -864,7 +978,7 @@ func (x *GrantedTool) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GrantedTool.ProtoReflect.Descriptor instead.
 func (*GrantedTool) Descriptor() ([]byte, []int) {
-	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{9}
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GrantedTool) GetName() string {
@@ -891,7 +1005,7 @@ func (x *GrantedTool) GetClass() uint32 {
 // What one budget or one counter of a limit has given out.
 type Tally struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	At            int64                  `protobuf:"varint,1,opt,name=at,proto3" json:"at,omitempty"` // the latest time that it has seen
+	DueAt         int64                  `protobuf:"varint,1,opt,name=due_at,json=dueAt,proto3" json:"due_at,omitempty"` // when the sweeper next looks at it
 	Window        int64                  `protobuf:"varint,2,opt,name=window,proto3" json:"window,omitempty"`
 	Total         int64                  `protobuf:"varint,3,opt,name=total,proto3" json:"total,omitempty"`          // spent, where there is no window
 	Holds         []int64                `protobuf:"varint,4,rep,packed,name=holds,proto3" json:"holds,omitempty"`   // triples of first expiry, last expiry and amount
@@ -904,7 +1018,7 @@ type Tally struct {
 
 func (x *Tally) Reset() {
 	*x = Tally{}
-	mi := &file_remit_record_v1_record_proto_msgTypes[10]
+	mi := &file_remit_record_v1_record_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -916,7 +1030,7 @@ func (x *Tally) String() string {
 func (*Tally) ProtoMessage() {}
 
 func (x *Tally) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_record_v1_record_proto_msgTypes[10]
+	mi := &file_remit_record_v1_record_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -929,12 +1043,12 @@ func (x *Tally) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tally.ProtoReflect.Descriptor instead.
 func (*Tally) Descriptor() ([]byte, []int) {
-	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{10}
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{12}
 }
 
-func (x *Tally) GetAt() int64 {
+func (x *Tally) GetDueAt() int64 {
 	if x != nil {
-		return x.At
+		return x.DueAt
 	}
 	return 0
 }
@@ -995,7 +1109,7 @@ type Charge struct {
 
 func (x *Charge) Reset() {
 	*x = Charge{}
-	mi := &file_remit_record_v1_record_proto_msgTypes[11]
+	mi := &file_remit_record_v1_record_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1007,7 +1121,7 @@ func (x *Charge) String() string {
 func (*Charge) ProtoMessage() {}
 
 func (x *Charge) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_record_v1_record_proto_msgTypes[11]
+	mi := &file_remit_record_v1_record_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1020,7 +1134,7 @@ func (x *Charge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Charge.ProtoReflect.Descriptor instead.
 func (*Charge) Descriptor() ([]byte, []int) {
-	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{11}
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Charge) GetKey() []byte {
@@ -1082,8 +1196,8 @@ type Call struct {
 	CommittedAt     int64                  `protobuf:"varint,20,opt,name=committed_at,json=committedAt,proto3" json:"committed_at,omitempty"`
 	ActBefore       int64                  `protobuf:"varint,21,opt,name=act_before,json=actBefore,proto3" json:"act_before,omitempty"`
 	EndedAt         int64                  `protobuf:"varint,22,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
-	Tier            uint32                 `protobuf:"varint,23,opt,name=tier,proto3" json:"tier,omitempty"`     // the highest that applied
-	Notice          bool                   `protobuf:"varint,24,opt,name=notice,proto3" json:"notice,omitempty"` // T1 applied
+	Tiers           []uint32               `protobuf:"varint,23,rep,packed,name=tiers,proto3" json:"tiers,omitempty"`
+	ApprovalId      string                 `protobuf:"bytes,24,opt,name=approval_id,json=approvalId,proto3" json:"approval_id,omitempty"`
 	Undo            string                 `protobuf:"bytes,25,opt,name=undo,proto3" json:"undo,omitempty"`
 	Taints          bool                   `protobuf:"varint,26,opt,name=taints,proto3" json:"taints,omitempty"`
 	Outcome         int32                  `protobuf:"varint,27,opt,name=outcome,proto3" json:"outcome,omitempty"`
@@ -1092,15 +1206,13 @@ type Call struct {
 	Result          string                 `protobuf:"bytes,30,opt,name=result,proto3" json:"result,omitempty"`
 	ResultTainted   bool                   `protobuf:"varint,31,opt,name=result_tainted,json=resultTainted,proto3" json:"result_tainted,omitempty"`
 	Reconciled      bool                   `protobuf:"varint,32,opt,name=reconciled,proto3" json:"reconciled,omitempty"`
-	ApprovalId      string                 `protobuf:"bytes,33,opt,name=approval_id,json=approvalId,proto3" json:"approval_id,omitempty"`
-	Tiers           []uint32               `protobuf:"varint,34,rep,packed,name=tiers,proto3" json:"tiers,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Call) Reset() {
 	*x = Call{}
-	mi := &file_remit_record_v1_record_proto_msgTypes[12]
+	mi := &file_remit_record_v1_record_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1112,7 +1224,7 @@ func (x *Call) String() string {
 func (*Call) ProtoMessage() {}
 
 func (x *Call) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_record_v1_record_proto_msgTypes[12]
+	mi := &file_remit_record_v1_record_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1125,7 +1237,7 @@ func (x *Call) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Call.ProtoReflect.Descriptor instead.
 func (*Call) Descriptor() ([]byte, []int) {
-	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{12}
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Call) GetDecisionId() string {
@@ -1282,18 +1394,18 @@ func (x *Call) GetEndedAt() int64 {
 	return 0
 }
 
-func (x *Call) GetTier() uint32 {
+func (x *Call) GetTiers() []uint32 {
 	if x != nil {
-		return x.Tier
+		return x.Tiers
 	}
-	return 0
+	return nil
 }
 
-func (x *Call) GetNotice() bool {
+func (x *Call) GetApprovalId() string {
 	if x != nil {
-		return x.Notice
+		return x.ApprovalId
 	}
-	return false
+	return ""
 }
 
 func (x *Call) GetUndo() string {
@@ -1352,20 +1464,6 @@ func (x *Call) GetReconciled() bool {
 	return false
 }
 
-func (x *Call) GetApprovalId() string {
-	if x != nil {
-		return x.ApprovalId
-	}
-	return ""
-}
-
-func (x *Call) GetTiers() []uint32 {
-	if x != nil {
-		return x.Tiers
-	}
-	return nil
-}
-
 type Taint struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Sources       []*TaintSource         `protobuf:"bytes,1,rep,name=sources,proto3" json:"sources,omitempty"`
@@ -1376,7 +1474,7 @@ type Taint struct {
 
 func (x *Taint) Reset() {
 	*x = Taint{}
-	mi := &file_remit_record_v1_record_proto_msgTypes[13]
+	mi := &file_remit_record_v1_record_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1388,7 +1486,7 @@ func (x *Taint) String() string {
 func (*Taint) ProtoMessage() {}
 
 func (x *Taint) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_record_v1_record_proto_msgTypes[13]
+	mi := &file_remit_record_v1_record_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1401,7 +1499,7 @@ func (x *Taint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Taint.ProtoReflect.Descriptor instead.
 func (*Taint) Descriptor() ([]byte, []int) {
-	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{13}
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Taint) GetSources() []*TaintSource {
@@ -1430,7 +1528,7 @@ type TaintSource struct {
 
 func (x *TaintSource) Reset() {
 	*x = TaintSource{}
-	mi := &file_remit_record_v1_record_proto_msgTypes[14]
+	mi := &file_remit_record_v1_record_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1442,7 +1540,7 @@ func (x *TaintSource) String() string {
 func (*TaintSource) ProtoMessage() {}
 
 func (x *TaintSource) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_record_v1_record_proto_msgTypes[14]
+	mi := &file_remit_record_v1_record_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1455,7 +1553,7 @@ func (x *TaintSource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaintSource.ProtoReflect.Descriptor instead.
 func (*TaintSource) Descriptor() ([]byte, []int) {
-	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{14}
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *TaintSource) GetTool() string {
@@ -1523,7 +1621,7 @@ type Approval struct {
 
 func (x *Approval) Reset() {
 	*x = Approval{}
-	mi := &file_remit_record_v1_record_proto_msgTypes[15]
+	mi := &file_remit_record_v1_record_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1535,7 +1633,7 @@ func (x *Approval) String() string {
 func (*Approval) ProtoMessage() {}
 
 func (x *Approval) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_record_v1_record_proto_msgTypes[15]
+	mi := &file_remit_record_v1_record_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1548,7 +1646,7 @@ func (x *Approval) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Approval.ProtoReflect.Descriptor instead.
 func (*Approval) Descriptor() ([]byte, []int) {
-	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{15}
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Approval) GetId() string {
@@ -1768,7 +1866,7 @@ type ApprovalRule struct {
 
 func (x *ApprovalRule) Reset() {
 	*x = ApprovalRule{}
-	mi := &file_remit_record_v1_record_proto_msgTypes[16]
+	mi := &file_remit_record_v1_record_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1780,7 +1878,7 @@ func (x *ApprovalRule) String() string {
 func (*ApprovalRule) ProtoMessage() {}
 
 func (x *ApprovalRule) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_record_v1_record_proto_msgTypes[16]
+	mi := &file_remit_record_v1_record_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1793,7 +1891,7 @@ func (x *ApprovalRule) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApprovalRule.ProtoReflect.Descriptor instead.
 func (*ApprovalRule) Descriptor() ([]byte, []int) {
-	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{16}
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ApprovalRule) GetTier() uint32 {
@@ -1847,13 +1945,14 @@ type Vote struct {
 	ValidUntil    int64                  `protobuf:"varint,5,opt,name=valid_until,json=validUntil,proto3" json:"valid_until,omitempty"`
 	Note          string                 `protobuf:"bytes,6,opt,name=note,proto3" json:"note,omitempty"`
 	SteppedUp     bool                   `protobuf:"varint,7,opt,name=stepped_up,json=steppedUp,proto3" json:"stepped_up,omitempty"`
+	Owner         bool                   `protobuf:"varint,8,opt,name=owner,proto3" json:"owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Vote) Reset() {
 	*x = Vote{}
-	mi := &file_remit_record_v1_record_proto_msgTypes[17]
+	mi := &file_remit_record_v1_record_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1865,7 +1964,7 @@ func (x *Vote) String() string {
 func (*Vote) ProtoMessage() {}
 
 func (x *Vote) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_record_v1_record_proto_msgTypes[17]
+	mi := &file_remit_record_v1_record_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1878,7 +1977,7 @@ func (x *Vote) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Vote.ProtoReflect.Descriptor instead.
 func (*Vote) Descriptor() ([]byte, []int) {
-	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{17}
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Vote) GetUser() string {
@@ -1930,6 +2029,13 @@ func (x *Vote) GetSteppedUp() bool {
 	return false
 }
 
+func (x *Vote) GetOwner() bool {
+	if x != nil {
+		return x.Owner
+	}
+	return false
+}
+
 var File_remit_record_v1_record_proto protoreflect.FileDescriptor
 
 const file_remit_record_v1_record_proto_rawDesc = "" +
@@ -1963,7 +2069,15 @@ const file_remit_record_v1_record_proto_rawDesc = "" +
 	"\n" +
 	"FilesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"\xe9\x01\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"o\n" +
+	"\n" +
+	"Activation\x12\x16\n" +
+	"\x06digest\x18\x01 \x01(\tR\x06digest\x12\x12\n" +
+	"\x04time\x18\x02 \x01(\x03R\x04time\x12!\n" +
+	"\factivated_by\x18\x03 \x01(\tR\vactivatedBy\x12\x12\n" +
+	"\x04note\x18\x04 \x01(\tR\x04note\"\x1d\n" +
+	"\aKeyList\x12\x12\n" +
+	"\x04keys\x18\x01 \x03(\fR\x04keys\"\xe9\x01\n" +
 	"\x03Key\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1d\n" +
 	"\n" +
@@ -2026,9 +2140,9 @@ const file_remit_record_v1_record_proto_rawDesc = "" +
 	"\vGrantedTool\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x03R\aversion\x12\x14\n" +
-	"\x05class\x18\x03 \x01(\rR\x05class\"\xb3\x01\n" +
-	"\x05Tally\x12\x0e\n" +
-	"\x02at\x18\x01 \x01(\x03R\x02at\x12\x16\n" +
+	"\x05class\x18\x03 \x01(\rR\x05class\"\xba\x01\n" +
+	"\x05Tally\x12\x15\n" +
+	"\x06due_at\x18\x01 \x01(\x03R\x05dueAt\x12\x16\n" +
 	"\x06window\x18\x02 \x01(\x03R\x06window\x12\x14\n" +
 	"\x05total\x18\x03 \x01(\x03R\x05total\x12\x14\n" +
 	"\x05holds\x18\x04 \x03(\x03R\x05holds\x12\x16\n" +
@@ -2042,7 +2156,7 @@ const file_remit_record_v1_record_proto_rawDesc = "" +
 	"\x06shared\x18\x02 \x01(\bR\x06shared\x12\x12\n" +
 	"\x04unit\x18\x03 \x01(\tR\x04unit\x12\x16\n" +
 	"\x06window\x18\x04 \x01(\x03R\x06window\x12\x16\n" +
-	"\x06amount\x18\x05 \x01(\x03R\x06amount\"\xbc\b\n" +
+	"\x06amount\x18\x05 \x01(\x03R\x06amount\"\x90\b\n" +
 	"\x04Call\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\x120\n" +
@@ -2071,9 +2185,10 @@ const file_remit_record_v1_record_proto_rawDesc = "" +
 	"\fcommitted_at\x18\x14 \x01(\x03R\vcommittedAt\x12\x1d\n" +
 	"\n" +
 	"act_before\x18\x15 \x01(\x03R\tactBefore\x12\x19\n" +
-	"\bended_at\x18\x16 \x01(\x03R\aendedAt\x12\x12\n" +
-	"\x04tier\x18\x17 \x01(\rR\x04tier\x12\x16\n" +
-	"\x06notice\x18\x18 \x01(\bR\x06notice\x12\x12\n" +
+	"\bended_at\x18\x16 \x01(\x03R\aendedAt\x12\x14\n" +
+	"\x05tiers\x18\x17 \x03(\rR\x05tiers\x12\x1f\n" +
+	"\vapproval_id\x18\x18 \x01(\tR\n" +
+	"approvalId\x12\x12\n" +
 	"\x04undo\x18\x19 \x01(\tR\x04undo\x12\x16\n" +
 	"\x06taints\x18\x1a \x01(\bR\x06taints\x12\x18\n" +
 	"\aoutcome\x18\x1b \x01(\x05R\aoutcome\x12\x1d\n" +
@@ -2085,10 +2200,7 @@ const file_remit_record_v1_record_proto_rawDesc = "" +
 	"\x0eresult_tainted\x18\x1f \x01(\bR\rresultTainted\x12\x1e\n" +
 	"\n" +
 	"reconciled\x18  \x01(\bR\n" +
-	"reconciled\x12\x1f\n" +
-	"\vapproval_id\x18! \x01(\tR\n" +
-	"approvalId\x12\x14\n" +
-	"\x05tiers\x18\" \x03(\rR\x05tiers\"_\n" +
+	"reconciled\"_\n" +
 	"\x05Taint\x126\n" +
 	"\asources\x18\x01 \x03(\v2\x1c.remit.record.v1.TaintSourceR\asources\x12\x1e\n" +
 	"\n" +
@@ -2140,7 +2252,7 @@ const file_remit_record_v1_record_proto_rawDesc = "" +
 	"\x04file\x18\x03 \x01(\tR\x04file\x12\x12\n" +
 	"\x04line\x18\x04 \x01(\x05R\x04line\x12\x19\n" +
 	"\blimit_id\x18\x05 \x01(\tR\alimitId\x12\x18\n" +
-	"\amessage\x18\x06 \x01(\tR\amessage\"\xb2\x01\n" +
+	"\amessage\x18\x06 \x01(\tR\amessage\"\xc8\x01\n" +
 	"\x04Vote\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x12\n" +
 	"\x04tier\x18\x02 \x01(\rR\x04tier\x12\x1a\n" +
@@ -2150,7 +2262,8 @@ const file_remit_record_v1_record_proto_rawDesc = "" +
 	"validUntil\x12\x12\n" +
 	"\x04note\x18\x06 \x01(\tR\x04note\x12\x1d\n" +
 	"\n" +
-	"stepped_up\x18\a \x01(\bR\tsteppedUp*\xbb\x01\n" +
+	"stepped_up\x18\a \x01(\bR\tsteppedUp\x12\x14\n" +
+	"\x05owner\x18\b \x01(\bR\x05owner*\xbb\x01\n" +
 	"\tCallState\x12\x1a\n" +
 	"\x16CALL_STATE_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13CALL_STATE_RESERVED\x10\x01\x12\x17\n" +
@@ -2173,51 +2286,53 @@ func file_remit_record_v1_record_proto_rawDescGZIP() []byte {
 }
 
 var file_remit_record_v1_record_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_remit_record_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_remit_record_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_remit_record_v1_record_proto_goTypes = []any{
 	(CallState)(0),       // 0: remit.record.v1.CallState
 	(*System)(nil),       // 1: remit.record.v1.System
 	(*Secret)(nil),       // 2: remit.record.v1.Secret
 	(*Tenant)(nil),       // 3: remit.record.v1.Tenant
 	(*Bundle)(nil),       // 4: remit.record.v1.Bundle
-	(*Key)(nil),          // 5: remit.record.v1.Key
-	(*Halt)(nil),         // 6: remit.record.v1.Halt
-	(*Resource)(nil),     // 7: remit.record.v1.Resource
-	(*Cost)(nil),         // 8: remit.record.v1.Cost
-	(*Grant)(nil),        // 9: remit.record.v1.Grant
-	(*GrantedTool)(nil),  // 10: remit.record.v1.GrantedTool
-	(*Tally)(nil),        // 11: remit.record.v1.Tally
-	(*Charge)(nil),       // 12: remit.record.v1.Charge
-	(*Call)(nil),         // 13: remit.record.v1.Call
-	(*Taint)(nil),        // 14: remit.record.v1.Taint
-	(*TaintSource)(nil),  // 15: remit.record.v1.TaintSource
-	(*Approval)(nil),     // 16: remit.record.v1.Approval
-	(*ApprovalRule)(nil), // 17: remit.record.v1.ApprovalRule
-	(*Vote)(nil),         // 18: remit.record.v1.Vote
-	nil,                  // 19: remit.record.v1.System.HaltsEntry
-	nil,                  // 20: remit.record.v1.Tenant.HaltsEntry
-	nil,                  // 21: remit.record.v1.Bundle.FilesEntry
+	(*Activation)(nil),   // 5: remit.record.v1.Activation
+	(*KeyList)(nil),      // 6: remit.record.v1.KeyList
+	(*Key)(nil),          // 7: remit.record.v1.Key
+	(*Halt)(nil),         // 8: remit.record.v1.Halt
+	(*Resource)(nil),     // 9: remit.record.v1.Resource
+	(*Cost)(nil),         // 10: remit.record.v1.Cost
+	(*Grant)(nil),        // 11: remit.record.v1.Grant
+	(*GrantedTool)(nil),  // 12: remit.record.v1.GrantedTool
+	(*Tally)(nil),        // 13: remit.record.v1.Tally
+	(*Charge)(nil),       // 14: remit.record.v1.Charge
+	(*Call)(nil),         // 15: remit.record.v1.Call
+	(*Taint)(nil),        // 16: remit.record.v1.Taint
+	(*TaintSource)(nil),  // 17: remit.record.v1.TaintSource
+	(*Approval)(nil),     // 18: remit.record.v1.Approval
+	(*ApprovalRule)(nil), // 19: remit.record.v1.ApprovalRule
+	(*Vote)(nil),         // 20: remit.record.v1.Vote
+	nil,                  // 21: remit.record.v1.System.HaltsEntry
+	nil,                  // 22: remit.record.v1.Tenant.HaltsEntry
+	nil,                  // 23: remit.record.v1.Bundle.FilesEntry
 }
 var file_remit_record_v1_record_proto_depIdxs = []int32{
 	2,  // 0: remit.record.v1.System.secrets:type_name -> remit.record.v1.Secret
-	19, // 1: remit.record.v1.System.halts:type_name -> remit.record.v1.System.HaltsEntry
-	20, // 2: remit.record.v1.Tenant.halts:type_name -> remit.record.v1.Tenant.HaltsEntry
-	21, // 3: remit.record.v1.Bundle.files:type_name -> remit.record.v1.Bundle.FilesEntry
-	10, // 4: remit.record.v1.Grant.tools:type_name -> remit.record.v1.GrantedTool
-	7,  // 5: remit.record.v1.Grant.resources:type_name -> remit.record.v1.Resource
-	8,  // 6: remit.record.v1.Grant.budgets:type_name -> remit.record.v1.Cost
+	21, // 1: remit.record.v1.System.halts:type_name -> remit.record.v1.System.HaltsEntry
+	22, // 2: remit.record.v1.Tenant.halts:type_name -> remit.record.v1.Tenant.HaltsEntry
+	23, // 3: remit.record.v1.Bundle.files:type_name -> remit.record.v1.Bundle.FilesEntry
+	12, // 4: remit.record.v1.Grant.tools:type_name -> remit.record.v1.GrantedTool
+	9,  // 5: remit.record.v1.Grant.resources:type_name -> remit.record.v1.Resource
+	10, // 6: remit.record.v1.Grant.budgets:type_name -> remit.record.v1.Cost
 	0,  // 7: remit.record.v1.Call.state:type_name -> remit.record.v1.CallState
-	7,  // 8: remit.record.v1.Call.resources:type_name -> remit.record.v1.Resource
-	8,  // 9: remit.record.v1.Call.cost:type_name -> remit.record.v1.Cost
-	8,  // 10: remit.record.v1.Call.charged:type_name -> remit.record.v1.Cost
-	12, // 11: remit.record.v1.Call.charges:type_name -> remit.record.v1.Charge
-	15, // 12: remit.record.v1.Taint.sources:type_name -> remit.record.v1.TaintSource
-	7,  // 13: remit.record.v1.TaintSource.resources:type_name -> remit.record.v1.Resource
-	7,  // 14: remit.record.v1.Approval.resources:type_name -> remit.record.v1.Resource
-	8,  // 15: remit.record.v1.Approval.cost:type_name -> remit.record.v1.Cost
-	15, // 16: remit.record.v1.Approval.taint:type_name -> remit.record.v1.TaintSource
-	17, // 17: remit.record.v1.Approval.rules:type_name -> remit.record.v1.ApprovalRule
-	18, // 18: remit.record.v1.Approval.votes:type_name -> remit.record.v1.Vote
+	9,  // 8: remit.record.v1.Call.resources:type_name -> remit.record.v1.Resource
+	10, // 9: remit.record.v1.Call.cost:type_name -> remit.record.v1.Cost
+	10, // 10: remit.record.v1.Call.charged:type_name -> remit.record.v1.Cost
+	14, // 11: remit.record.v1.Call.charges:type_name -> remit.record.v1.Charge
+	17, // 12: remit.record.v1.Taint.sources:type_name -> remit.record.v1.TaintSource
+	9,  // 13: remit.record.v1.TaintSource.resources:type_name -> remit.record.v1.Resource
+	9,  // 14: remit.record.v1.Approval.resources:type_name -> remit.record.v1.Resource
+	10, // 15: remit.record.v1.Approval.cost:type_name -> remit.record.v1.Cost
+	17, // 16: remit.record.v1.Approval.taint:type_name -> remit.record.v1.TaintSource
+	19, // 17: remit.record.v1.Approval.rules:type_name -> remit.record.v1.ApprovalRule
+	20, // 18: remit.record.v1.Approval.votes:type_name -> remit.record.v1.Vote
 	19, // [19:19] is the sub-list for method output_type
 	19, // [19:19] is the sub-list for method input_type
 	19, // [19:19] is the sub-list for extension type_name
@@ -2236,7 +2351,7 @@ func file_remit_record_v1_record_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_remit_record_v1_record_proto_rawDesc), len(file_remit_record_v1_record_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   21,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,116 @@
+// Package secret holds what is keyed with the server's secret: decision IDs, masks, sealed arguments
+// and signing keys. The newest generation makes them, and every generation still checks its own.
+package secret
+
+import (
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/ed25519"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/remit-pdp/remit/internal/gen/record"
+)
+
+// Keyring is safe for concurrent use.
+type Keyring struct {
+	epoch       []byte
+	generations []*generation // oldest first
+}
+
+type generation struct {
+	number uint16
+	seed   []byte
+	tagKey []byte
+	macs   sync.Pool // of hash.Hash, since keying one costs as much as using it
+	sealer cipher.AEAD
+}
+
+// NewEpoch draws an epoch. Decision IDs and approvals of any other are void.
+func NewEpoch() []byte { return []byte(rand.Text()) }
+
+// NewSecret draws the generation that follows the given ones.
+func NewSecret(existing []*record.Secret, now int64) *record.Secret {
+	next := &record.Secret{Generation: 1, Seed: make([]byte, 32), CreatedAt: now}
+	if len(existing) > 0 {
+		next.Generation = existing[len(existing)-1].GetGeneration() + 1
+	}
+	_, _ = rand.Read(next.Seed) // It never fails.
+	return next
+}
+
+// NewKeyring derives the keys of a stored system record.
+func NewKeyring(system *record.System) (*Keyring, error) {
+	if len(system.GetSecrets()) == 0 {
+		return nil, errors.New("there is no server secret")
+	}
+	ring := &Keyring{epoch: system.GetEpoch()}
+	for _, stored := range system.GetSecrets() {
+		g := &generation{number: uint16(stored.GetGeneration()), seed: stored.GetSeed()}
+		macKey := g.derive("decision id")
+		g.tagKey, g.macs.New = g.derive("tag"), func() any { return newMAC(macKey) }
+		block, err := aes.NewCipher(g.derive("seal"))
+		if err != nil {
+			return nil, err
+		}
+		if g.sealer, err = cipher.NewGCMWithRandomNonce(block); err != nil {
+			return nil, err
+		}
+		ring.generations = append(ring.generations, g)
+	}
+	return ring, nil
+}
+
+func (g *generation) derive(purpose string) []byte { return keyedHash(g.seed, purpose) }
+
+func keyedHash(key []byte, text string) []byte {
+	mac := hmac.New(sha256.New, key)
+	mac.Write([]byte(text))
+	return mac.Sum(nil)
+}
+
+func (k *Keyring) newest() *generation { return k.generations[len(k.generations)-1] }
+
+func (k *Keyring) find(number []byte) *generation {
+	for _, g := range k.generations {
+		if g.number == binary.BigEndian.Uint16(number) {
+			return g
+		}
+	}
+	return nil
+}
+
+// Mask returns a keyed hash of a sensitive value. Equal values of one tenant mask alike.
+func (k *Keyring) Mask(tenant, value string) string {
+	return "hmac:" + hex.EncodeToString(keyedHash(k.newest().derive("mask "+tenant), value)[:16])
+}
+
+// Seal encrypts text, so that it is not readable in pages that the store has freed or in a dump of a tenant.
+func (k *Keyring) Seal(text string) []byte {
+	g := k.newest()
+	return g.sealer.Seal(binary.BigEndian.AppendUint16(nil, g.number), nil, []byte(text), nil)
+}
+
+// Unseal undoes Seal. It reports false if the generation is gone or the bytes are not Seal's.
+func (k *Keyring) Unseal(sealed []byte) (string, bool) {
+	if len(sealed) < 2 || k.find(sealed) == nil {
+		return "", false
+	}
+	text, err := k.find(sealed).sealer.Open(nil, nil, sealed[2:], nil)
+	return string(text), err == nil
+}
+
+// SigningKeys returns each generation's key for a purpose, newest first. Sign with the first.
+func (k *Keyring) SigningKeys(purpose string) []ed25519.PrivateKey {
+	var keys []ed25519.PrivateKey
+	for _, g := range slices.Backward(k.generations) {
+		keys = append(keys, ed25519.NewKeyFromSeed(g.derive("sign "+purpose)))
+	}
+	return keys
+}

@@ -1,0 +1,37 @@
+// Package wiring carries the engine's settings that only Remit's own programs may touch. They travel
+// in the context given to pdp.Open, which keeps them out of the promised API.
+package wiring
+
+import (
+	"context"
+	"time"
+
+	"github.com/remit-pdp/remit/internal/auth"
+	"github.com/remit-pdp/remit/internal/bundle"
+)
+
+// Options are all optional.
+type Options struct {
+	Bundle   *bundle.Bundle // used in place of a folder
+	Now      func() time.Time
+	Manual   bool // start no sweeper, courier or watcher
+	Verifier auth.Verifier
+
+	// Sweep is set by Open. It tidies everything that is due.
+	Sweep func(context.Context) error
+}
+
+type contextKey struct{}
+
+// NewContext returns a context for pdp.Open.
+func NewContext(ctx context.Context, options *Options) context.Context {
+	return context.WithValue(ctx, contextKey{}, options)
+}
+
+// FromContext returns the options, or empty ones.
+func FromContext(ctx context.Context) *Options {
+	if options, ok := ctx.Value(contextKey{}).(*Options); ok {
+		return options
+	}
+	return &Options{}
+}

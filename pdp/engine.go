@@ -1,0 +1,131 @@
+// Package pdp is Remit's engine: one method for each RPC, and each change one transaction.
+//
+// It never fails open. A call is allowed only by passing every step in decide.go, and a store or a
+// source that cannot answer is an error, never a verdict. Every error is a gRPC status.
+//
+// Each method needs a context from [Engine.Authenticate] or [Trusted].
+package pdp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cedar-policy/cedar-go/types"
+
+	"github.com/remit-pdp/remit/internal/audit"
+	"github.com/remit-pdp/remit/internal/auth"
+	"github.com/remit-pdp/remit/internal/gen/record"
+	"github.com/remit-pdp/remit/internal/grant"
+	"github.com/remit-pdp/remit/internal/memo"
+	"github.com/remit-pdp/remit/internal/notify"
+	"github.com/remit-pdp/remit/internal/policy"
+	"github.com/remit-pdp/remit/internal/wiring"
+	"github.com/remit-pdp/remit/store"
+)
+
+// Config is what Open needs.
+type Config struct {
+	// Store holds all state. Required. The engine does not close it.
+	Store *store.DB
+	// Policies is the bundle's folder. On bbolt it is watched, and each valid change becomes the active
+	// bundle. On PostgreSQL it only fills a store that has no bundle. Empty means the store's active one.
+	Policies string
+	// Logger gets what goes wrong in the background. Nil means slog.Default.
+	Logger *slog.Logger
+	// ConsoleURL is where people answer approval requests, such as https://remit.example/console.
+	// Empty means that decisions and notices carry no link.
+	ConsoleURL string
+}
+
+// Engine decides calls. It is safe for concurrent use, and several may share one PostgreSQL store.
+type Engine struct {
+	db         *store.DB
+	logger     *slog.Logger
+	consoleURL string
+	verifier   auth.Verifier
+	queue      *audit.Queue
+	bundles    bundleCache
+	keyUse     sync.Map // key ID to the Unix microseconds of its last use
+
+	wallClock func() time.Time
+	latest    atomic.Int64
+
+	systems  *memo.Decoder[*system]
+	tenants  *memo.Decoder[*record.Tenant]
+	keys     *memo.Decoder[*apiKey]
+	grants   *memo.Decoder[*grant.Grant]
+	entities *memo.Decoder[types.Entity]
+
+	stop       context.CancelFunc
+	background sync.WaitGroup
+}
+
+// Open starts an engine. If the bundle is broken, the error lists every problem with its file and line.
+func Open(ctx context.Context, config Config) (*Engine, error) {
+	if config.Store == nil {
+		return nil, errors.New("pdp: Config.Store is required")
+	}
+	options := wiring.FromContext(ctx)
+	e := &Engine{
+		db:         config.Store,
+		logger:     cmp.Or(config.Logger, slog.Default()),
+		consoleURL: config.ConsoleURL,
+		verifier:   options.Verifier,
+		wallClock:  time.Now,
+		systems:    memo.New(16<<10, decodeSystem),
+		tenants:    memo.New(64<<10, decodeRecord[record.Tenant]),
+		keys:       memo.New(256<<10, decodeKey),
+		grants:     memo.New(4<<20, grant.Decode),
+		entities:   memo.New(2<<20, policy.DecodeEntity),
+	}
+	if options.Now != nil {
+		e.wallClock = options.Now
+	}
+	if err := e.install(ctx, config.Policies, options.Bundle); err != nil {
+		return nil, err
+	}
+	e.queue = audit.NewQueue(e.db, e.logger)
+	ctx, e.stop = context.WithCancel(context.WithoutCancel(ctx))
+	if options.Sweep = e.sweep; !options.Manual {
+		e.startBackground(ctx, config.Policies)
+	}
+	return e, nil
+}
+
+func (e *Engine) startBackground(ctx context.Context, policies string) {
+	courier := &notify.Courier{DB: e.db, Logger: e.logger, Now: e.wallClock, Channel: e.channel}
+	e.background.Go(func() { courier.Run(ctx) })
+	e.background.Go(func() { e.keepSweeping(ctx) })
+	if policies != "" && !e.db.Replicated() {
+		e.background.Go(func() { e.watch(ctx, policies) })
+	}
+}
+
+// Close stops the background work and writes the audit entries that are still queued. Call it once
+// no request is under way.
+func (e *Engine) Close() error {
+	e.stop()
+	e.background.Wait()
+	return e.queue.Close()
+}
+
+// Ready returns nil if the store answers and its active bundle is loaded.
+func (e *Engine) Ready(ctx context.Context) error {
+	return e.read(ctx, scope{}, func(*txn) error { return nil })
+}
+
+// now is the wall clock in Unix microseconds, held still while it is set back.
+func (e *Engine) now() int64 {
+	now := e.wallClock().UnixMicro()
+	for {
+		latest := e.latest.Load()
+		if now <= latest || e.latest.CompareAndSwap(latest, now) {
+			return max(now, latest)
+		}
+	}
+}

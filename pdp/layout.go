@@ -1,0 +1,117 @@
+package pdp
+
+import (
+	"encoding/binary"
+
+	"github.com/cedar-policy/cedar-go/types"
+
+	"github.com/remit-pdp/remit/internal/ident"
+)
+
+// The keys of the store. GRANT, RUN, CALL, APPROVAL and KEY are the serials of IDs, so they sort by
+// time, and TIME, REVISION and VERSION are eight bytes, big-endian. Keys that start with '!' are the
+// ones that a replica caches. The audit log has 'L' and notices have 'N'.
+//
+//	system  !S                    System
+//	        !k KEY                Key
+//	        !h kind 0 name        Halt, for every tenant
+//	        B digest              Bundle
+//	        H VERSION             Activation
+//	shared  u KEY                 TIME of the key's last use
+//	        l, d, t               as in a tenant, for system-wide limits
+//	tenant  !T                    Tenant
+//	        !g GRANT              Grant
+//	        !e type 0 id          an entity, in Cedar's JSON
+//	        !h kind 0 name        Halt
+//	        E uid VERSION         what an entity was until that version of the tenant's entities
+//	        G GRANT REVISION      Grant, as it was
+//	        q request ID          the ID of the grant that it made
+//	        b GRANT unit          Tally of a budget
+//	        l counter             Tally of a limit
+//	        r RUN l counter       Tally of a limit that is per run
+//	        r RUN t               Taint
+//	        r RUN a binding       APPROVAL that is not closed
+//	        a APPROVAL            Approval
+//	        c CALL                Call
+//	        o CALL                each GRANT of a call that is committed and not settled
+//	        i user agent key      CALL that holds an idempotency key
+//	        d TIME key            the sweeper looks at key then
+//	        t                     TIME of the latest change
+const (
+	keyPrefix        = "!k"
+	haltPrefix       = "!h"
+	grantPrefix      = "!g"
+	entityPrefix     = "!e"
+	bundlePrefix     = "B"
+	activationPrefix = "H"
+	keyUsePrefix     = "u"
+	historyPrefix    = "E"
+	revisionPrefix   = "G"
+	requestPrefix    = "q"
+	budgetPrefix     = "b"
+	counterPrefix    = "l"
+	runPrefix        = "r"
+	approvalPrefix   = "a"
+	callPrefix       = "c"
+	openCallPrefix   = "o"
+	effectPrefix     = "i"
+	duePrefix        = "d"
+)
+
+var (
+	systemKey = []byte("!S")
+	tenantKey = []byte("!T")
+	clockKey  = []byte("t")
+)
+
+func join(parts ...string) []byte {
+	// A constant capacity keeps a key that is only read on the stack.
+	key := make([]byte, 0, 64)
+	for _, part := range parts {
+		key = append(key, part...)
+	}
+	return key
+}
+
+func withNumber(key []byte, number int64) []byte {
+	return binary.BigEndian.AppendUint64(key, uint64(number))
+}
+
+// numberIn reads what withNumber appended, or 0 if there is nothing.
+func numberIn(data []byte) int64 {
+	if len(data) < 8 {
+		return 0
+	}
+	return int64(binary.BigEndian.Uint64(data))
+}
+
+func withField(key []byte, field string) []byte {
+	return append(binary.AppendUvarint(key, uint64(len(field))), field...)
+}
+
+func idKey(prefix, id string) []byte { return join(prefix, ident.SerialOf(id)) }
+
+func entityKey(uid types.EntityUID) []byte {
+	return join(entityPrefix, string(uid.Type), "\x00", string(uid.ID))
+}
+
+func historyKey(uid types.EntityUID) []byte {
+	return withField(withField(join(historyPrefix), string(uid.Type)), string(uid.ID))
+}
+
+func haltKey(kind, name string) []byte { return join(haltPrefix, kind, "\x00", name) }
+
+func budgetKey(grantID, unit string) []byte { return join(budgetPrefix, ident.SerialOf(grantID), unit) }
+
+func taintKey(runID string) []byte { return join(runPrefix, ident.SerialOf(runID), "t") }
+
+func bindingKey(runID string, binding []byte) []byte {
+	return join(runPrefix, ident.SerialOf(runID), approvalPrefix, string(binding))
+}
+
+// effectKey keeps the caller's key as it is, so that keys which sort by time are cheap to store.
+func effectKey(user, agent, idempotencyKey string) []byte {
+	return append(withField(withField(join(effectPrefix), user), agent), idempotencyKey...)
+}
+
+func dueKey(at int64, key []byte) []byte { return append(withNumber(join(duePrefix), at), key...) }
