@@ -116,7 +116,8 @@ func decisionFields(decision *remitv1.Decision, reported *remitv1.CallStatus) (f
 		fields.field("cost", amountsText(decision.GetCost()))
 		fields.field("commit by", deadlineText(decision.GetExpiresAt()))
 	}
-	fields.field("policies", commas(decision.GetPolicies()))
+	// Beside a shortfall, the permits would read as what refused the call.
+	fields.field("policies", onlyIf(decision.GetShortfall() == nil, commas(decision.GetPolicies())))
 	fields.field("tiers", commas(each(decision.GetTiers(), tierText)))
 	fields.field("approval", decision.GetApprovalId(), decision.GetApprovalUrl())
 	if first := decision.GetFirstCall(); first != nil {

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/alecthomas/kong"
 	"google.golang.org/grpc/codes"
@@ -36,7 +37,7 @@ func finish(out *printer, err error) exitCode {
 		return code
 	}
 	if problems, ok := errors.AsType[diag.List](err); ok {
-		fmt.Fprintln(out.stderr, problems.Error())
+		printProblems(out, problems)
 		return exitInvalid
 	}
 	out.notef("remit: %s\n", messageOf(err))
@@ -61,13 +62,14 @@ func withHint(err error, format string, args ...any) error {
 
 // messageOf is an error's text, less gRPC's "rpc error: code = ... desc =".
 func messageOf(err error) string {
-	switch err := err.(type) { //nolint:errorlint // A wrapper's own words must be kept.
-	case hinted:
-		return messageOf(err.error)
-	case interface{ GRPCStatus() *status.Status }:
-		return err.GRPCStatus().Message()
+	var refusal interface {
+		error
+		GRPCStatus() *status.Status
 	}
-	return err.Error()
+	if !errors.As(err, &refusal) {
+		return err.Error()
+	}
+	return strings.Replace(err.Error(), refusal.Error(), refusal.GRPCStatus().Message(), 1)
 }
 
 func hintOf(err error) string {
@@ -75,8 +77,11 @@ func hintOf(err error) string {
 	if errors.As(err, &withHint) {
 		return withHint.Hint()
 	}
-	if status.Code(err) == codes.Unauthenticated {
+	switch code := status.Code(err); {
+	case code == codes.Unauthenticated:
 		return "give a key that this server issued with --token-file or REMIT_TOKEN"
+	case code == codes.InvalidArgument && strings.HasPrefix(strings.TrimPrefix(messageOf(err), "spec."), "tenant: "):
+		return "name the tenant with --tenant"
 	}
 	return ""
 }

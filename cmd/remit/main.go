@@ -16,6 +16,9 @@ import (
 type commands struct {
 	Format string `enum:"text,json" default:"text" placeholder:"text|json" help:"How to print results."`
 
+	Validate validateCmd `cmd:"" group:"author" help:"Check a bundle."`
+	Schema   schemaCmd   `cmd:"" group:"author" help:"Print a bundle's whole Cedar schema."`
+
 	Call    callCmd    `cmd:"" group:"call" explicit:"" help:"Take a call from Authorize to Report, without running the tool."`
 	Explain explainCmd `cmd:"" group:"call" explicit:"" help:"Show each step of a call's decision."`
 	Tools   toolsCmd   `cmd:"" group:"call" explicit:"" help:"List the tools that a grant's agent could use."`
