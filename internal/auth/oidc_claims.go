@@ -50,7 +50,7 @@ func (c *OIDCConfig) roles(all claims) (roles []remitv1.Role) {
 	for _, value := range all.strings(c.RolesClaim) {
 		if len(c.Roles) > 0 {
 			roles = append(roles, c.Roles[value]...)
-		} else if role, ok := ParseRole(value); ok {
+		} else if role, ok := parseRole(value); ok {
 			roles = append(roles, role)
 		}
 	}
@@ -92,8 +92,8 @@ func (c *OIDCConfig) hasSecondFactor(all claims) bool {
 	return slices.ContainsFunc(c.AMR, func(methods string) bool { return !slices.ContainsFunc(strings.Split(methods, "+"), unused) })
 }
 
-// ParseRole reads a role's bare name, in any letter case.
-func ParseRole(name string) (remitv1.Role, bool) {
+// parseRole reads a role's bare name, in any letter case.
+func parseRole(name string) (remitv1.Role, bool) {
 	role := remitv1.Role(remitv1.Role_value["ROLE_"+strings.ToUpper(name)])
 	return role, role != remitv1.Role_ROLE_UNSPECIFIED
 }

@@ -15,7 +15,6 @@ import (
 	"google.golang.org/protobuf/reflect/protopath"
 	"google.golang.org/protobuf/reflect/protorange"
 	"google.golang.org/protobuf/reflect/protoreflect"
-	"pgregory.net/rapid"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 )
@@ -126,23 +125,23 @@ func sampleRequest() (*shape, []byte) {
 
 func TestShapePassesNothingThatProtobufWouldDrop(t *testing.T) {
 	shape, sound := sampleRequest()
-	rapid.Check(t, func(t *rapid.T) {
+	for change := range len(sound) * 256 {
 		wire := slices.Clone(sound)
-		wire[rapid.IntRange(0, len(wire)-1).Draw(t, "place")] = rapid.Byte().Draw(t, "byte")
+		wire[change/256] = byte(change)
 		if shape.check(wire) != nil {
-			return
+			continue
 		}
 		var decoded remitv1.AuthorizeRequest
 		if err := proto.Unmarshal(wire, &decoded); err != nil {
-			t.Fatal(err)
+			t.Fatalf("%x: %v", wire, err)
 		}
 		_ = protorange.Range(decoded.ProtoReflect(), func(at protopath.Values) error {
 			if message, ok := at.Index(-1).Value.Interface().(protoreflect.Message); ok && len(message.GetUnknown()) > 0 {
-				t.Fatalf("%v has unknown fields", at.Path)
+				t.Fatalf("%x: %v has unknown fields", wire, at.Path)
 			}
 			return nil
 		})
-	})
+	}
 }
 
 func BenchmarkShape(b *testing.B) {
