@@ -51,6 +51,7 @@ type Engine struct {
 	queue      *audit.Queue
 	bundles    bundleCache
 	keyUse     sync.Map // key ID to the Unix microseconds of its last use
+	prunedTo   sync.Map // store.Space to the audit.Cutoffs that its log was last pruned to
 
 	wallClock func() time.Time
 	latest    atomic.Int64

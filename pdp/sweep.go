@@ -59,7 +59,7 @@ func (e *Engine) sweep(ctx context.Context) error {
 			errs = append(errs, e.sweepSpace(ctx, space))
 		}
 	}
-	return errors.Join(errs...)
+	return errors.Join(append(errs, e.sweepLogs(ctx, spaces))...)
 }
 
 func (e *Engine) sweepSpace(ctx context.Context, space store.Space) error {

@@ -74,7 +74,7 @@ func (h hashes) prove(index, size int64) (Proof, error) {
 	if err != nil {
 		return Proof{}, err
 	} else if text == nil {
-		return Proof{}, ErrPruned
+		return Proof{}, fmt.Errorf("entry %d: %w", index, ErrPruned)
 	}
 	path, err := tlog.ProveRecord(size, index, h)
 	return Proof{Entry: string(text), Hashes: path}, err
@@ -117,7 +117,7 @@ func (h hashes) computed(level int, n int64) (tlog.Hash, error) {
 	start := n << level
 	err := scanLines(h.tx, h.space, start, start+1<<level, func(l line) (bool, error) {
 		if l.level > level {
-			return false, ErrPruned
+			return false, fmt.Errorf("no checkpoint had that size, and its last entry: %w", ErrPruned)
 		} else if l.index != start+subtree.size {
 			return false, nil
 		}
