@@ -19,6 +19,8 @@ type commands struct {
 	Validate validateCmd `cmd:"" group:"author" help:"Check a bundle."`
 	Schema   schemaCmd   `cmd:"" group:"author" help:"Print a bundle's whole Cedar schema."`
 
+	Serve serveCmd `cmd:"" group:"run" help:"Run the decision point."`
+
 	Call    callCmd    `cmd:"" group:"call" explicit:"" help:"Take a call from Authorize to Report, without running the tool."`
 	Explain explainCmd `cmd:"" group:"call" explicit:"" help:"Show each step of a call's decision."`
 	Tools   toolsCmd   `cmd:"" group:"call" explicit:"" help:"List the tools that a grant's agent could use."`

@@ -29,7 +29,7 @@ func Main(m *testing.M) {
 	if binaryFolder, err = os.MkdirTemp("", "remit-bin-"); err != nil {
 		panic(err)
 	}
-	defer os.RemoveAll(binaryFolder)
+	defer func() { _ = os.RemoveAll(binaryFolder) }()
 	m.Run()
 }
 

@@ -1,0 +1,192 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+	"github.com/remit-pdp/remit/internal/client"
+	"github.com/remit-pdp/remit/internal/scenario"
+	"github.com/remit-pdp/remit/internal/server"
+	"github.com/remit-pdp/remit/internal/wiring"
+	"github.com/remit-pdp/remit/pdp"
+	"github.com/remit-pdp/remit/store"
+)
+
+const (
+	defaultData = ".remit"
+	storeFile   = "remit.db"
+)
+
+type serveCmd struct {
+	Policies      string     `required:"" placeholder:"DIR" help:"The bundle's folder. It is reloaded when it changes."`
+	Data          string     `default:".remit" placeholder:"DIR" help:"Where to keep the store, admin.token and server.json. Default: .remit."`
+	Store         string     `placeholder:"URL" help:"A postgres:// URL or a file, in place of remit.db in the data folder."`
+	Seed          string     `placeholder:"FILE" help:"Entities and grants to start with. Seeding again undoes nothing."`
+	NewAdminToken bool       `env:"-" help:"Write a new admin key to admin.token, for when the old one is lost."`
+	LogFormat     string     `enum:"text,json" default:"text" placeholder:"text|json" help:"How to write the log, which goes to standard error."`
+	LogLevel      slog.Level `default:"info" placeholder:"LEVEL" help:"debug, info (the default), warn or error."`
+
+	GRPC      string `group:"Network flags:" name:"grpc" default:"127.0.0.1:7411" placeholder:"HOST:PORT" help:"Where to serve gRPC; port 0 takes a free one. Default: 127.0.0.1:7411."`
+	HTTP      string `group:"Network flags:" name:"http" default:"127.0.0.1:7412" placeholder:"HOST:PORT" help:"Where to serve HTTP. Default: 127.0.0.1:7412."`
+	TLSCert   string `group:"Network flags:" name:"tls-cert" placeholder:"FILE" help:"A PEM certificate chain for both ports. It is read again when it changes."`
+	TLSKey    string `group:"Network flags:" name:"tls-key" placeholder:"FILE" help:"Its PEM private key."`
+	Insecure  bool   `group:"Network flags:" help:"Listen without TLS even off loopback."`
+	PublicURL string `group:"Network flags:" name:"public-url" placeholder:"URL" help:"Where people reach the HTTP port, for the links to approval requests."`
+
+	OIDC oidcFlags `embed:"" prefix:"oidc-" group:"OIDC flags:"`
+}
+
+func (*serveCmd) Help() string {
+	return `The first start writes an admin key to admin.token in the data folder, where the other commands find it. It exits 3 if the bundle is invalid.
+
+	remit serve --policies policies/billing --seed policies/billing/seed.yaml
+	remit serve --policies /etc/remit --data /var/lib/remit --grpc :7411 --http :7412 --tls-cert cert.pem --tls-key key.pem`
+}
+
+// Validate is called by kong.
+func (c *serveCmd) Validate() error {
+	public, err := url.Parse(c.PublicURL)
+	if c.PublicURL != "" && (err != nil || public.Host == "" || public.Scheme != "http" && public.Scheme != "https" || strings.ContainsAny(c.PublicURL, "@?#")) {
+		return errors.New("--public-url must be a URL such as https://remit.example.com")
+	}
+	return nil
+}
+
+func (c *serveCmd) Run(ctx context.Context, out *printer) (err error) {
+	if c.Policies == "" || c.Data == "" {
+		return errors.New("--policies and --data cannot be empty")
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(server.GCPercent)
+	}
+	logger := c.logger(out)
+	verifier, err := c.OIDC.verifier(logger)
+	if err != nil {
+		return err
+	}
+	ports, err := c.listen(logger)
+	if err != nil {
+		return err
+	}
+	defer ports.Close()
+	db, err := c.openStore(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { err = also(err, db.Close()) }()
+	config := pdp.Config{Store: db, Policies: c.Policies, Logger: logger}
+	if c.PublicURL != "" {
+		config.ConsoleURL = strings.TrimSuffix(c.PublicURL, "/") + "/console"
+	}
+	engine, err := pdp.Open(wiring.NewContext(ctx, &wiring.Options{Verifier: verifier}), config)
+	if err != nil {
+		return err
+	}
+	defer func() { err = also(err, engine.Close()) }()
+	return c.serve(ctx, out, logger, ports, engine)
+}
+
+func (c *serveCmd) serve(ctx context.Context, out *printer, logger *slog.Logger, ports *server.Server, engine *pdp.Engine) error {
+	if err := c.ensureAdminToken(pdp.Trusted(ctx, "serve"), logger, engine); err != nil {
+		return err
+	}
+	seeded, err := c.seed(pdp.Trusted(ctx, "seed"), engine)
+	if err != nil {
+		return err
+	}
+	local := client.Local(ports.Endpoints())
+	logger.Info("serving", "grpc", local.GRPC, "http", local.HTTP, "tls", local.TLS, "policies", c.Policies)
+	if err := out.result(local, func() { c.suggest(out, seeded) }); err != nil {
+		return err
+	}
+	withdraw, err := announce(c.Data, local)
+	if err != nil {
+		return err
+	}
+	defer withdraw()
+	defer context.AfterFunc(ctx, func() { logger.Info("stopping") })()
+	return ports.Serve(ctx, engine)
+}
+
+func (c *serveCmd) logger(out *printer) *slog.Logger {
+	options := &slog.HandlerOptions{Level: c.LogLevel}
+	if c.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(out.stderr, options))
+	}
+	return slog.New(slog.NewTextHandler(out.stderr, options))
+}
+
+func (c *serveCmd) listen(logger *slog.Logger) (*server.Server, error) {
+	ports, err := server.Listen(server.Config{GRPC: c.GRPC, HTTP: c.HTTP, CertFile: c.TLSCert, KeyFile: c.TLSKey, Insecure: c.Insecure, Logger: logger})
+	switch {
+	case errors.Is(err, server.ErrExposed):
+		return nil, withHint(err, "give --tls-cert and --tls-key, or --insecure if something else encrypts the traffic")
+	case errors.Is(err, syscall.EADDRINUSE):
+		return nil, withHint(err, "is Remit already running? --grpc and --http choose other ports")
+	}
+	return ports, err
+}
+
+func (c *serveCmd) openStore(ctx context.Context) (*store.DB, error) {
+	if err := os.MkdirAll(c.Data, 0o700); err != nil {
+		return nil, fmt.Errorf("cannot make the data folder: %w", err)
+	}
+	db, err := store.Open(ctx, cmp.Or(c.Store, filepath.Join(c.Data, storeFile)))
+	switch {
+	case errors.Is(err, store.ErrLocked):
+		return nil, withHint(err, "stop the other server, or give this one its own --data")
+	case errors.Is(err, store.ErrCorrupt), errors.Is(err, store.ErrForeign):
+		return nil, withHint(err, "the file is left as it was; restore a backup, or move it away to start with an empty store")
+	}
+	return db, err
+}
+
+func (c *serveCmd) seed(ctx context.Context, engine *pdp.Engine) ([]*remitv1.Grant, error) {
+	if c.Seed == "" {
+		return nil, nil
+	}
+	return scenario.Seed(ctx, engine, c.Seed)
+}
+
+// suggest prints a command that works now: on a seeded grant, if one is live and can make calls.
+func (c *serveCmd) suggest(out *printer, seeded []*remitv1.Grant) {
+	if c.Seed == "" {
+		return
+	}
+	words := []string{os.Args[0], "grants", "list", "--all"}
+	for _, grant := range seeded {
+		if grant.GetState() == remitv1.GrantState_GRANT_STATE_ACTIVE && !grant.GetSpec().GetStanding() {
+			words = []string{os.Args[0], "tools", "--grant", grant.GetId()}
+			break
+		}
+	}
+	if c.Data != defaultData {
+		words = append(words, "--data", c.Data)
+	}
+	out.printf("\nRemit is ready. In another terminal, try:\n\n    %s\n\n", strings.Join(each(words, shellWord), " "))
+}
+
+func shellWord(word string) string {
+	if strings.Trim(strings.ToLower(word), "abcdefghijklmnopqrstuvwxyz0123456789-_./:") == "" {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+// also is errors.Join, but leaves a lone error as it is for finish to word.
+func also(first, second error) error {
+	if first == nil || second == nil {
+		return cmp.Or(first, second)
+	}
+	return errors.Join(first, second)
+}

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+	"github.com/remit-pdp/remit/internal/auth"
+	"github.com/remit-pdp/remit/internal/client"
+	"github.com/remit-pdp/remit/pdp"
+)
+
+// ensureAdminToken goes by the store and not by the file. Otherwise each new replica, and each restart
+// after the token was moved to a safe place, would make one more admin.
+func (c *serveCmd) ensureAdminToken(ctx context.Context, logger *slog.Logger, engine *pdp.Engine) error {
+	file := filepath.Join(c.Data, client.AdminTokenFile)
+	existing, err := engine.ListKeys(ctx, &remitv1.ListKeysRequest{PageSize: 1})
+	if err != nil {
+		return err
+	}
+	if len(existing.GetKeys()) > 0 && !c.NewAdminToken {
+		if _, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) {
+			logger.Info("there is no admin token here; if it is lost, start once with --new-admin-token", "file", file)
+		}
+		return nil
+	}
+	admin := &remitv1.Credential{Name: "admin", Tenants: []string{auth.AllTenants}, Roles: []remitv1.Role{remitv1.Role_ROLE_ADMIN}}
+	made, err := engine.CreateKey(ctx, &remitv1.CreateKeyRequest{Credential: admin})
+	if err != nil {
+		return err
+	}
+	if err := writePrivately(file, []byte(made.GetToken()+"\n")); err != nil {
+		return withHint(err, "mend that, and start once with --new-admin-token")
+	}
+	logger.Info("wrote an admin key", "file", file, "key", made.GetKey().GetId())
+	return nil
+}
+
+// announce tells the other commands where the server is, until withdraw.
+func announce(data string, local client.Local) (withdraw func(), err error) {
+	file := filepath.Join(data, client.LocalFile)
+	text, err := json.Marshal(local)
+	if err != nil {
+		return nil, err
+	}
+	return func() {
+		// Replicas may share a data folder.
+		if current, _ := client.ReadLocal(data); current == local {
+			_ = os.Remove(file)
+		}
+	}, writePrivately(file, append(text, '\n'))
+}
+
+// writePrivately replaces a file whole, with mode 0600 whatever the old one had.
+func writePrivately(file string, content []byte) error {
+	draft, err := os.CreateTemp(filepath.Dir(file), ".draft-*")
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", file, err)
+	}
+	defer func() { _ = os.Remove(draft.Name()) }()
+	_, err = draft.Write(content)
+	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+		return fmt.Errorf("cannot write %s: %w", file, err)
+	}
+	return os.Rename(draft.Name(), file)
+}
