@@ -62,6 +62,10 @@ func (r *jsonReader) node() (*yaml.Node, error) {
 	switch token.Kind() {
 	case '"':
 		node.Tag, node.Style = "!!str", yaml.DoubleQuotedStyle
+	case 't', 'f':
+		node.Tag = "!!bool"
+	case 'n':
+		node.Tag = nullTag
 	case '[':
 		node.Kind = yaml.SequenceNode
 		err = r.content(node, ']')
