@@ -7,6 +7,13 @@ linters:
     - misspell
     - nilerr
     - unconvert
+  settings:
+    errcheck:
+      exclude-functions:
+        # These return the problem that they recorded, for setting its hint.
+        - (*github.com/remit-pdp/remit/internal/diag.List).Errorf
+        - (*github.com/remit-pdp/remit/internal/diag.List).Warnf
+        - (github.com/remit-pdp/remit/internal/yamlfile.Node).Errorf
   exclusions:
     presets:
       - std-error-handling

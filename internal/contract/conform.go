@@ -109,7 +109,7 @@ func (c *check) schemasOfMember(parts []applied, v *canon.Value, i int) []applie
 
 // applicable appends a and those of its parts that describe v: references, allOf, and the branches that v takes.
 func (c *check) applicable(parts []applied, a applied, v *canon.Value) []applied {
-	c.spend(1)
+	c.spend(1 + len(parts)/16)
 	if slices.Contains(parts, a) {
 		return parts
 	}

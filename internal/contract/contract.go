@@ -28,7 +28,7 @@ type Contract struct {
 	Estimate                    []string     // units, sorted
 	Scan, Sensitive, Immaterial []canon.Pointer
 	Taints, RequireKey          bool
-	Timeout                     time.Duration // 0: the bundle's default
+	Timeout                     time.Duration // how long to wait for a Report; 5 minutes unless set
 	Output                      Output
 
 	Shape      *Shape // of the arguments; always a Record

@@ -33,18 +33,20 @@ func findLinks(text string, report func(host string)) {
 		return
 	}
 	for word := range strings.FieldsSeq(text) {
-		findWithScheme(word, report)
+		// A browser reads on through a bracket or a quote, where Markdown ends the link.
+		findWithScheme(word, `/?#<>"`, report)
+		findWithScheme(word, "/?#<>\"'`()|,;", report)
 		findBare(word, report)
 	}
 }
 
-func findWithScheme(word string, report func(string)) {
+func findWithScheme(word, stops string, report func(string)) {
 	for i := 0; i < len(word); i++ {
 		if !opensAuthority(word, i) {
 			continue
 		}
 		rest := strings.TrimLeft(word[i+1:], `/\`)
-		authority := before(rest, "/?#<>\"")
+		authority := before(rest, stops)
 		if host, ok := hostOfAuthority(authority); ok {
 			report(host)
 		}
@@ -115,7 +117,7 @@ func findBare(word string, report func(string)) {
 		name, ok := bareName(word[:end])
 		if word = word[end:]; ok && !isMailbox(word) {
 			report(readHost(name))
-			if path := strings.TrimLeft(word, ":0123456789"); strings.HasPrefix(path, "/") {
+			if path := strings.TrimLeft(word, ":0123456789"); path != "" && strings.ContainsAny(path[:1], "/?#") {
 				word = path[len(before(path, linkStops)):]
 			}
 		}

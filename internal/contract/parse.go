@@ -1,12 +1,14 @@
 package contract
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"math"
 	"regexp"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/remit-pdp/remit/internal/canon"
@@ -14,7 +16,10 @@ import (
 	"github.com/remit-pdp/remit/internal/yamlfile"
 )
 
-const maxNameRunes = 128
+const (
+	maxNameRunes   = 128
+	defaultTimeout = 5 * time.Minute
+)
 
 var (
 	contractKeys = []string{
@@ -143,11 +148,12 @@ func flag(node yamlfile.Node, absent bool) bool {
 func (r reader) readHandling() {
 	r.RequireKey, r.Undo = r.fields.Get("require_key").Bool(), r.fields.Get("undo").String()
 	node := r.fields.Get("timeout")
-	if r.Timeout = node.Duration(); r.Timeout == 0 && node.IsScalar() {
-		if _, ok := yamlfile.ParseDuration(node.String()); ok {
+	if node.IsScalar() {
+		if timeout, ok := yamlfile.ParseDuration(node.String()); ok && timeout == 0 {
 			node.Errorf("timeout must be more than zero").Hint = "leave it out to use the default"
 		}
 	}
+	r.Timeout = cmp.Or(node.Duration(), defaultTimeout)
 }
 
 func (r reader) readSchemas() {

@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"fmt"
 	"regexp"
 	"time"
 
@@ -8,8 +9,12 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
-// backtrackTime bounds one match of a pattern that RE2 cannot run.
-const backtrackTime = 500 * time.Millisecond
+const (
+	// backtrackTime bounds one match of a pattern that RE2 cannot run.
+	backtrackTime = 500 * time.Millisecond
+	// maxPatternBytes matters because arguments with format: regex are compiled too.
+	maxPatternBytes = 16 << 10
+)
 
 // pattern is a schema's regular expression. It runs in linear time if RE2 can express it. Generated
 // schemas also use lookahead, as zod's does for an email address, and those have to backtrack.
@@ -28,6 +33,9 @@ var patterns cache[pattern]
 func compilePattern(text string) (jsonschema.Regexp, error) {
 	if p := patterns.get(text); p != nil {
 		return p, nil
+	}
+	if len(text) > maxPatternBytes {
+		return nil, fmt.Errorf("longer than %d bytes", maxPatternBytes)
 	}
 	p := &pattern{text: text}
 	var err error

@@ -65,7 +65,9 @@ func (s *survey) shape(n *node) *Shape {
 	case s.steps > maxSurveySteps:
 		return opaque("its schema is too large")
 	case types == objectType || types == arrayType:
-		return s.container(n)
+		return s.container(n, types)
+	case n.possible == anyType && len(n.declaredNames()) > 0: // authors leave out type: object; policies refuse any other value
+		return s.container(n, objectType)
 	case n.possible == anyType:
 		return opaque("its schema gives it no type")
 	case types == 0:
@@ -78,7 +80,7 @@ func containers(n *node) []*node {
 	return slices.DeleteFunc(n.family(), func(part *node) bool { return !part.closes && part.items == nil && part.prefix == nil })
 }
 
-func (s *survey) container(n *node) *Shape {
+func (s *survey) container(n *node, of typeSet) *Shape {
 	own, outer := containers(n), s.open
 	if len(own) > 0 && !slices.ContainsFunc(own, func(part *node) bool { return !slices.Contains(outer, part) }) {
 		return opaque("its schema is recursive")
@@ -88,7 +90,7 @@ func (s *survey) container(n *node) *Shape {
 	}
 	s.open = append(outer, own...)
 	defer func() { s.open = outer }()
-	if n.possible&arrayType != 0 {
+	if of == arrayType {
 		return s.set(n)
 	}
 	if len(n.declaredNames()) == 0 {
