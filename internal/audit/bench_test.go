@@ -37,3 +37,17 @@ func BenchmarkAppend(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkSummarize is the indexer's work for each entry.
+func BenchmarkSummarize(b *testing.B) {
+	db := openStore(b)
+	fill(b, db, segmentSize, func(_ int, e *Entry) { *e = *refund() })
+	b.ResetTimer()
+	for done := 0; done < b.N; done += segmentSize {
+		update(b, db, func(tx *store.Tx) error {
+			s, err := summarize(tx, acme, 0)
+			s.records(func(_, _ []byte) {})
+			return err
+		})
+	}
+}
