@@ -84,9 +84,10 @@ func TestLookupsDoNotScanTheLog(t *testing.T) {
 	var wanted Entry
 	fill(t, g.DB, 4*segmentSize+10, func(i int, e *Entry) {
 		e.DecisionID, e.RunID = ident.New(ident.Decision, "acme", epoch), ident.New(ident.Grant, "acme", epoch)
-		if i == 5000 {
+		switch i {
+		case 5000:
 			wanted = *e
-		} else if i == 15000 {
+		case 15000:
 			e.DecisionID, e.RunID = wanted.DecisionID, wanted.RunID
 		}
 	})

@@ -1,0 +1,148 @@
+package e2e
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+	"github.com/remit-pdp/remit/internal/remittest"
+)
+
+// auditedServer has seen one refund through, and refused another.
+type auditedServer struct {
+	*remittest.Server
+	t      *testing.T
+	refund string // its decision ID
+}
+
+func startAudited(t *testing.T) *auditedServer {
+	s := &auditedServer{Server: remittest.Start(t, remittest.Billing()), t: t}
+	s.refund = strings.TrimSpace(s.must("call", "refund", `{"invoice_id": "INV-1", "amount": 20, "note": "planted-secret"}`,
+		"--grant", "task", "--quiet", "--effect-ref", "re_1\x1b[2J"))
+	s.Run("call", "refund", `{"invoice_id": "INV-1", "amount": 90}`, "--grant", "task")
+	return s
+}
+
+func (s *auditedServer) must(args ...string) string {
+	s.t.Helper()
+	result := s.Run(args...)
+	if result.Code != 0 {
+		s.t.Fatalf("remit %v: %+v", args, result)
+	}
+	return result.Stdout
+}
+
+func (s *auditedServer) save(text string) string {
+	file := filepath.Join(s.t.TempDir(), "saved")
+	if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+		s.t.Fatal(err)
+	}
+	return file
+}
+
+func (s *auditedServer) expect(result remittest.Result, code int, text string) {
+	s.t.Helper()
+	if result.Code != code || !strings.Contains(result.Stdout+result.Stderr, text) {
+		s.t.Errorf("got %+v, want exit %d and %q", result, code, text)
+	}
+}
+
+func TestAuditListsAndTellsACallsStory(t *testing.T) {
+	s := startAudited(t)
+	for want, args := range map[string][]string{
+		"authorize commit report": {"show", s.refund},
+		"authorize":               {"list", "--verdict", "DENY", "--user", "dana", "--agent", "billing", "--tool", "refund", "--since", "1h"},
+		"report commit":           {"list", "--run", "task", "--kind", "commit,report"},
+		"bundle_activated":        {"list", "--system", "--kind", "bundle-activated"},
+		"":                        {"list", "--until", "2020-01-01"},
+	} {
+		var listed struct{ Entries []struct{ Kind string } }
+		err := json.Unmarshal([]byte(s.must(slices.Concat([]string{"audit", "--format", "json"}, args)...)), &listed)
+		var kinds []string
+		for _, entry := range listed.Entries {
+			kinds = append(kinds, entry.Kind)
+		}
+		if got := strings.Join(kinds, " "); err != nil || got != want {
+			t.Errorf("%v gave %q, %v", args, got, err)
+		}
+	}
+	story := s.must("audit", "show", s.refund)
+	if !strings.Contains(story, "report succeeded") || !strings.Contains(story, "re_1") || strings.Contains(story, "\x1b") {
+		t.Errorf("the story is\n%s", story)
+	}
+	logs := s.must("audit", "export", "--tenant", "acme") + s.must("audit", "export", "--system")
+	if strings.Contains(logs, "planted-secret") || strings.Contains(logs, s.Token) {
+		t.Error("the log holds a secret")
+	}
+	auditor := s.Key(&remitv1.Credential{Name: "auditor", Tenants: []string{"acme"}, Roles: []remitv1.Role{remitv1.Role_ROLE_AUDITOR}})
+	s.expect(s.Run("audit", "verify", "--token", auditor), 0, "of acme")
+	s.expect(s.Run("audit", "list", "--run", "task", "--token", auditor), 0, "deny:budget_exceeded")
+	s.expect(s.Run("audit", "verify", "--system", "--token", auditor), 1, "every tenant")
+	s.expect(s.Run("audit", "verify"), 1, "--tenant")
+	s.expect(s.Run("audit", "verify", "--tenant", "acne"), 1, "no entries")
+}
+
+func TestAuditVerifiesOfflineAndNamesTampering(t *testing.T) {
+	s := startAudited(t)
+	keys, export, proof := s.save(s.must("audit", "keys")), s.must("audit", "export", "--tenant", "acme"), s.must("audit", "prove", s.refund)
+	s.must("grants", "revoke", "task")
+	later := s.save(s.must("audit", "checkpoint", "--tenant", "acme"))
+	s.Stop()
+
+	verify := func(flag, text string, args ...string) remittest.Result {
+		return remittest.Run(t, append([]string{"audit", "verify", "--key", keys, flag, s.save(text)}, args...)...)
+	}
+	l := slices.Collect(strings.Lines(export))
+	s.expect(verify("--file", export), 0, "verified: ")
+	s.expect(verify("--file", l[0]+l[1]+strings.Replace(l[2], "dana", "dina", 1)), 1, "entry 1 was edited")
+	s.expect(verify("--file", l[0]+l[1]+l[3]), 1, "entry 1 was dropped")
+	s.expect(verify("--file", l[0]+l[1]+l[3]+l[2]), 1, "entry 1 was reordered")
+	s.expect(verify("--file", l[0]+l[1], "--format", "json"), 1, `"harm": "cut off"`)
+	s.expect(verify("--file", export, "--checkpoint", later), 1, "was cut off")
+	s.expect(verify("--file", export, "--tenant", "globex"), 1, `not of "globex"`)
+	s.expect(verify("--proof", proof), 0, "holds 3 entries")
+	s.expect(verify("--proof", strings.Replace(proof, "INV-1", "INV-2", 1)), 1, "proof 1 is false")
+	if strings.Contains(proof, "budget_exceeded") {
+		t.Error("the proof shows another call")
+	}
+
+	// An edit of the data file, which bbolt does not notice.
+	s.Server = remittest.Start(t, s.Config)
+	s.expect(s.Run("audit", "verify", "--key", keys, "--checkpoint", later), 0, "only grew")
+	s.Stop()
+	file := filepath.Join(s.Data, "remit.db")
+	data, err := os.ReadFile(file)
+	if err != nil || os.WriteFile(file, bytes.ReplaceAll(data, []byte(l[2]), []byte(strings.Replace(l[2], "dana", "dina", 1))), 0o600) != nil {
+		t.Fatal("cannot edit the data file", err)
+	}
+	s.Server = remittest.Start(t, s.Config)
+	s.expect(s.Run("audit", "verify", "--tenant", "acme"), 1, "entry 1 was edited")
+}
+
+func TestAuditFollowsNewEntries(t *testing.T) {
+	s := startAudited(t)
+	follow := remittest.Command(t, "audit", "follow", "--tenant", "acme", "--kind", "commit", "--data", s.Data)
+	output, _ := follow.StdoutPipe()
+	follow.Stderr = follow.Stdout
+	if err := follow.Start(); err != nil {
+		t.Fatal(err)
+	}
+	lines := bufio.NewScanner(output)
+	lines.Scan() // It says that it is following.
+	for range 2 {
+		id := strings.TrimSpace(s.must("call", "get_invoice", `{"invoice_id": "INV-1"}`, "--grant", "task", "--quiet"))
+		if lines.Scan(); !strings.HasSuffix(lines.Text(), id) {
+			t.Errorf("got %q, want the commit of %s", lines.Text(), id)
+		}
+	}
+	_ = follow.Process.Signal(os.Interrupt)
+	if err := follow.Wait(); err != nil {
+		t.Error(err)
+	}
+}
