@@ -76,6 +76,9 @@ type Keys struct{ known note.Verifiers }
 
 // ParseKeys reads public keys, each of the form remit+1a2b3c4d+AbC...
 func ParseKeys(keys ...string) (Keys, error) {
+	if len(keys) == 0 {
+		return Keys{}, errors.New("there is no public key")
+	}
 	var verifiers []note.Verifier
 	seen := map[string]bool{}
 	for i, key := range keys {
@@ -92,7 +95,7 @@ func ParseKeys(keys ...string) (Keys, error) {
 
 // Open checks a checkpoint's signature and reads it.
 func (k Keys) Open(signed string) (Checkpoint, error) {
-	signed = strings.TrimSpace(string(diag.Clean([]byte(signed)))) + "\n"
+	signed = asSigned(signed)
 	opened, err := note.Open([]byte(signed), k.known)
 	if unknown, ok := errors.AsType[*note.UnverifiedNoteError](err); ok {
 		signature := unknown.Note.UnverifiedSigs[0]
@@ -105,6 +108,15 @@ func (k Keys) Open(signed string) (Checkpoint, error) {
 		return Checkpoint{}, errNotCheckpoint
 	}
 	return parseCheckpoint(opened.Text, signed)
+}
+
+// asSigned undoes what saving or pasting does to white space.
+func asSigned(saved string) string {
+	var signed strings.Builder
+	for line := range strings.Lines(strings.TrimSpace(string(diag.Clean([]byte(saved))))) {
+		signed.WriteString(strings.TrimSpace(line) + "\n")
+	}
+	return signed.String()
 }
 
 var errNotCheckpoint = errors.New("it is not a signed checkpoint of an audit log")

@@ -26,11 +26,12 @@ func findAll(t *testing.T, g Log, q Query) (indexes []int64, read int) {
 	return indexes, read
 }
 
-func TestFindAgreesWithReadingEverything(t *testing.T) {
+func TestFindAgreesWithReadingEverything(t *testing.T) { onBothStores(t, findAndCompare) }
+
+func findAndCompare(t *testing.T, g Log) {
 	random := rand.New(rand.NewPCG(3, 4))
 	names := []string{"dana", "refund", `a"b`, "deny"}
 	var entries []*Entry
-	g := Log{openStore(t), acme}
 	fill(t, g.DB, 2*segmentSize+500, func(i int, e *Entry) {
 		e.Index, e.Kind, e.Verdict = int64(i), []Kind{Authorize, Commit}[random.IntN(2)], remitv1.Verdict(random.IntN(3))
 		e.User, e.Tool, e.Agents = names[random.IntN(4)], names[random.IntN(4)], []string{names[random.IntN(4)], "x"}

@@ -10,6 +10,7 @@ import (
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/amount"
 	"github.com/remit-pdp/remit/internal/ident"
+	"github.com/remit-pdp/remit/internal/pgtest"
 	"github.com/remit-pdp/remit/store"
 )
 
@@ -29,6 +30,18 @@ func openStore(t testing.TB) *store.DB {
 	check(t, err)
 	t.Cleanup(func() { _ = db.Close() })
 	return db
+}
+
+func TestMain(m *testing.M) { pgtest.Main(m) }
+
+func onBothStores(t *testing.T, test func(*testing.T, Log)) {
+	t.Run("bbolt", func(t *testing.T) { test(t, Log{openStore(t), acme}) })
+	t.Run("postgres", func(t *testing.T) {
+		db, err := store.Open(t.Context(), pgtest.URL(t))
+		check(t, err)
+		defer db.Close()
+		test(t, Log{db, acme})
+	})
 }
 
 func update(t testing.TB, db *store.DB, fn func(*store.Tx) error) {

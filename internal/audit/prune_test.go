@@ -80,9 +80,10 @@ func TestRetentionGoesByKindAndTier(t *testing.T) {
 	}
 }
 
-func TestPruningKeepsEveryCheckpointAndProofGood(t *testing.T) {
+func TestPruningKeepsEveryCheckpointAndProofGood(t *testing.T) { onBothStores(t, pruneInRounds) }
+
+func pruneInRounds(t *testing.T, g Log) {
 	random := rand.New(rand.NewPCG(1, 2))
-	g := Log{openStore(t), acme}
 	_, keys := signer(t, 1)
 	var checkpoints []Checkpoint
 	for round := range 6 {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"time"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 
@@ -90,6 +91,9 @@ func (r *verification) run() error {
 
 func (r *verification) readHeader() (err error) {
 	text, _ := r.next()
+	if !utf8.Valid(text) {
+		return errors.New("the export is not UTF-8; Windows PowerShell's > writes UTF-16")
+	}
 	var header exportRecord
 	if json.Unmarshal(diag.Clean(text), &header) != nil || header.Checkpoint == "" {
 		return errors.New("this is not an export of an audit log: its first line holds no checkpoint")

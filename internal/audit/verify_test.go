@@ -105,7 +105,7 @@ func TestCheckpointsNeedAKnownKeyAndTheRightLog(t *testing.T) {
 	second, onlySecond := signer(t, 2)
 	both, err := ParseKeys(second.PublicKey, first.PublicKey, first.PublicKey)
 	check(t, err)
-	if got, err := both.Open("\ufeff" + strings.ReplaceAll(c.Note, "\n", "\r\n") + "\r\n"); err != nil || got != c {
+	if got, err := both.Open("\ufeff" + strings.ReplaceAll(c.Note, "\n", " \r\n") + "\r\n"); err != nil || got != c {
 		t.Errorf("got %v, %v", got, err)
 	}
 	file := export(t, g, c)
@@ -133,6 +133,9 @@ func TestAnExportReadsAsPeopleSaveIt(t *testing.T) {
 	for _, saved := range []string{"\ufeff" + file, strings.ReplaceAll(file, "\n", "\r\n\r\n"), strings.TrimSpace(file)} {
 		_, err := verify(t, []byte(saved), nil)
 		check(t, err)
+	}
+	if _, err := verify(t, []byte("\xff\xfe{\x00"), nil); err == nil || !strings.Contains(err.Error(), "UTF-16") {
+		t.Errorf("got %v", err)
 	}
 	_, keys := signer(t, 1)
 	broken := errors.New("connection lost")
