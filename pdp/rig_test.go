@@ -56,6 +56,7 @@ type rig struct {
 }
 
 func onEveryStore(t *testing.T, test func(*rig)) {
+	t.Parallel()
 	t.Run("bbolt", func(t *testing.T) { test(newRig(t, must(store.OpenTemp(t.Context())))) })
 	t.Run("postgres", func(t *testing.T) { test(newRig(t, must(store.Open(t.Context(), pgtest.URL(t))))) })
 }

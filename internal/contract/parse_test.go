@@ -88,7 +88,7 @@ var brokenContracts = [][3]string{
 	{"sensitive: [/note]", "outputSchema: {type: 5}", "outputSchema/type"},
 	{"resource.customer", "customer", "not an attribute of the resource"},
 	{"resource.customer", "{from: resource.a, into: /amount}", "cannot be overwritten"},
-	{"  - {type: Invoice, from: /invoice_id}", "", "the contract has none"},
+	{"resources:\n  - {type: Invoice, from: /invoice_id}", "", "the contract has none"},
 	{"type: string, maxLength", "type: strng, maxLength", "14:18: inputSchema/properties/note/type: "},
 	{"maxLength: 500", "required: true", "required is a list of names"},
 	{"maxLength: 500", "pattern: '('", "14:35: inputSchema/properties/note/pattern"},

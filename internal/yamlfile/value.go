@@ -70,6 +70,7 @@ func (n Node) scalarValue() canon.Value {
 		number, err := parseNumber(text)
 		if err != nil {
 			n.Errorf("%.60s: %v", text, err).Hint = "write it as a plain decimal number, or put it in quotes if it is text"
+			return canon.Value{Kind: canon.Number, Text: "1"} // so that its reader finds no second problem
 		}
 		return number
 	case tag == "!!binary":
