@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
@@ -51,10 +52,7 @@ func (f Files) sortOut(problems *diag.List) map[kind]Files {
 			problems.Errorf(at, "this file would not be read under this name").Hint =
 				"rename it to " + meantName(name) + "; or, to keep it out of the bundle, add .disabled to its name"
 		case k == otherData || k == otherFile:
-			problem := problems.Errorf(at, "this file is not part of a bundle")
-			if problem.Hint = layoutHint; k == otherData && misplaced(data) != nil {
-				problem.Message, problem.Hint = misplaced(data).message, misplaced(data).hint
-			}
+			reportStray(at, k, data, problems)
 		case parts[k] == nil:
 			parts[k] = Files{name: data}
 		default:
@@ -71,4 +69,12 @@ func isCleanPath(name string) bool {
 
 func reportTooLarge(name string, problems *diag.List) {
 	problems.Errorf(diag.Position{File: name}, "the file is over the limit of %d MiB", maxFileBytes>>20).Hint = "split it into several"
+}
+
+func reportStray(at diag.Position, k kind, data []byte, problems *diag.List) {
+	why := &misplacement{"this file is not part of a bundle", layoutHint}
+	if k == otherData {
+		why = cmp.Or(misplaced(data), why)
+	}
+	problems.Errorf(at, "%s", why.message).Hint = why.hint
 }

@@ -53,7 +53,7 @@ func kindOf(name string) kind {
 		return policyFile
 	case extension == ".cedarschema", strings.HasSuffix(name, ".cedarschema.json"):
 		return schemaFile
-	case isData && strings.HasPrefix(name, "tools/") && !strings.HasSuffix(name, ".cedar.json"):
+	case isData && strings.HasPrefix(name, "tools/") && !strings.HasSuffix(name, ".cedar.json") && path.Base(name) != "remit.yaml":
 		return contractFile
 	case meantName(name) != "":
 		return misnamedFile
