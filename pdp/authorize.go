@@ -2,7 +2,6 @@ package pdp
 
 import (
 	"context"
-	"time"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/audit"
@@ -10,9 +9,6 @@ import (
 	"github.com/remit-pdp/remit/internal/ident"
 	"github.com/remit-pdp/remit/internal/secret"
 )
-
-// maxDecisionLife is well within callRetention, so that an ID cannot outlive the record of its use.
-const maxDecisionLife = 12 * time.Hour
 
 // Authorize decides a call and holds nothing. It waits for the disk only if the call sets something
 // off: an approval request, taint, a notice, a halt or a counted denial.
@@ -68,7 +64,7 @@ func (d *decision) mintID() {
 // mintTicket gives an allow the ID that Reserve and Commit take, and returns when it stops being of use.
 func (d *decision) mintTicket() (expiresAt int64) {
 	keyring := d.system.keyring
-	ticket := keyring.NewTicket(ident.NewSerial(d.time()), min(d.bundle.Settings.DecisionTTL, maxDecisionLife), d.chain.Revisions())
+	ticket := keyring.NewTicket(ident.NewSerial(d.time()), d.bundle.Settings.DecisionTTL, d.chain.Revisions())
 	ticket.Bind(secret.Request, d.digest())
 	ticket.Bind(secret.Arguments, canon.Digest(d.arguments.JSON))
 	ticket.Bind(secret.Contract, canon.Digest(d.tool.Contract.Digest))

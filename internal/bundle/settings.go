@@ -18,6 +18,9 @@ const (
 	year = 365 * day
 	// longestTime keeps every deadline far from the end of time.Duration.
 	longestTime = 100 * year
+	// longestDecision is well within the day for which a call's record is kept, so that an ID cannot
+	// outlive the record of its use.
+	longestDecision = 12 * time.Hour
 )
 
 // Settings is remit.yaml, with the defaults filled in.
@@ -71,7 +74,7 @@ func readSettings(file string, data []byte, tools *toolbox, problems *diag.List)
 	if node := fields.Get("step_up"); node.Present() {
 		r.StepUp = node.Bool()
 	}
-	readDuration(fields.Get("decision_ttl"), &r.DecisionTTL, day)
+	readDuration(fields.Get("decision_ttl"), &r.DecisionTTL, longestDecision)
 	readDuration(fields.Get("reserve_ttl"), &r.ReserveTTL, day)
 	readDuration(fields.Get("act_within"), &r.ActWithin, day)
 	r.readApprovals(fields.Get("approvals"))
