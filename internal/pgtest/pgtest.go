@@ -119,3 +119,9 @@ func check(t testing.TB, err error) {
 		t.Fatalf("pgtest: %v", err)
 	}
 }
+
+// Installed reports whether a cluster can be started here.
+func Installed() bool {
+	_, err := findBinaries()
+	return err == nil
+}
