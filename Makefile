@@ -13,6 +13,8 @@ BUF := $(TOOLS)/buf@1.75.0/node_modules/.bin/buf
 GOLANGCI_LINT := $(TOOLS)/golangci-lint@v2.15.0/golangci-lint
 PROTOC_GEN_GO := $(TOOLS)/protoc-gen-go@v1.36.12/protoc-gen-go
 PROTOC_GEN_GO_GRPC := $(TOOLS)/protoc-gen-go-grpc@v1.6.2/protoc-gen-go-grpc
+CERBOS := $(TOOLS)/cerbos@0.55.0/cerbos
+OPA := $(TOOLS)/opa@v1.22.4/opa
 version = $(lastword $(subst @, ,$(@D)))
 
 GENERATED := gen internal/gen
@@ -35,8 +37,9 @@ run: build ## Serve the billing example, with its data in .remit/
 	bin/remit serve --policies policies/billing --seed policies/billing/seed.yaml
 
 .PHONY: bench
-bench: ## Measure the built binary against an empty RPC
-	go test ./e2e -run '^$$' -bench . -benchtime 1x -timeout 60m
+bench: ## Measure the built binary beside its peers, for 20 minutes; ARGS='-rows empty' measures less
+	-$(MAKE) --keep-going $(CERBOS) $(OPA)
+	PATH="$(dir $(CERBOS)):$(dir $(OPA)):$$PATH" go test ./e2e/bench -run '^$$' -bench . -benchtime 1x -timeout 90m $(ARGS)
 
 .PHONY: lint
 lint: $(GOLANGCI_LINT) $(BUF) ## Lint the Go code and the protos, and refuse a breaking change to the API or the stored records
@@ -72,3 +75,11 @@ $(PROTOC_GEN_GO):
 
 $(PROTOC_GEN_GO_GRPC):
 	GOBIN=$(@D) go install google.golang.org/grpc/cmd/protoc-gen-go-grpc@$(version)
+
+$(OPA):
+	GOBIN=$(@D) go install github.com/open-policy-agent/opa@$(version)
+
+$(CERBOS): platform = cerbos-$(shell node -p 'process.platform + "-" + process.arch')
+$(CERBOS):
+	npm install --prefix $(@D) --no-audit --no-fund @cerbos/$(platform)@$(version)
+	install $(@D)/node_modules/@cerbos/$(platform)/$(platform) $@

@@ -1,0 +1,69 @@
+//go:build unix
+
+package bench
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/structpb"
+)
+
+const cerbosConfig = `server: {grpcListenAddr: %q, httpListenAddr: %q}
+storage: {driver: disk, disk: {directory: %q, watchForChanges: false}}
+audit: {enabled: true, accessLogsEnabled: false, decisionLogsEnabled: true, backend: file, file: {path: %q}}
+telemetry: {disabled: true}
+`
+
+const cerbosPolicy = `apiVersion: api.cerbos.dev/v1
+resourcePolicy:
+  version: default
+  resource: %s
+  rules:
+    - {actions: [call], effect: EFFECT_ALLOW, roles: [%s], condition: {match: {expr: R.attr.amount < %d}}}
+    - {actions: [call], effect: EFFECT_DENY, roles: ["*"], condition: {match: {expr: R.attr.frozen}}}
+`
+
+// cerbos stores no resources, so each request brings the account's attributes.
+func (p *plan) cerbos() *contender {
+	program, err := exec.LookPath("cerbos")
+	if err != nil {
+		p.lacks("cerbos", againstCerbos, latency, memory)
+		return nil
+	}
+	dir, address, web := p.TempDir(), freeAddress(), freeAddress()
+	for tool := range p.tools {
+		writeFile(fmt.Sprintf(cerbosPolicy, toolName(tool), roleName(tool/toolsPerRole), limitOf(tool)), dir, "policies", toolName(tool)+".yaml")
+	}
+	config := writeFile(fmt.Sprintf(cerbosConfig, address, web, filepath.Join(dir, "policies"), filepath.Join(dir, "decisions.log")), dir, "config.yaml")
+	command := exec.Command(program, "server", "--config", config, "--log-level", "error")
+	command.Env = append(command.Environ(), "CERBOS_NO_TELEMETRY=1")
+	server, conn := p.launch(command, listening(address)), p.dial(context.Background(), address)
+	questions, requests := p.questions(), [][]byte{}
+	for _, q := range questions {
+		requests = append(requests, checkResourcesRequest(q))
+	}
+	return &contender{name: "Cerbos", server: server, heapURL: "http://" + web + "/_cerbos/metrics", do: func(_, i int) error {
+		const resultsField, actionsField, effectField, allow, deny = 2, 2, 2, 1, 2
+		response, err := conn.invoke("/cerbos.svc.v1.CerbosService/CheckResources", requests[i%len(requests)])
+		effect := fieldAt(response, resultsField, actionsField, effectField)
+		if err != nil || len(effect) != 1 || effect[0] != allow && effect[0] != deny {
+			return fmt.Errorf("cerbos answered %x: %w", response, err)
+		}
+		return questions[i%len(questions)].check("Cerbos", effect[0] == allow)
+	}}
+}
+
+// checkResourcesRequest encodes a cerbos.request.v1.CheckResourcesRequest.
+func checkResourcesRequest(q question) []byte {
+	attribute := func(name string, value any) []byte {
+		return field(4, slices.Concat(field(1, name), field(2, must(proto.Marshal(must(structpb.NewValue(value)))))))
+	}
+	principal := slices.Concat(field(1, agent("worker", q.role).Id), field(3, roleName(q.role)))
+	resource := slices.Concat(field(1, toolName(q.tool)), field(3, accountName(q.account)), attribute("amount", q.amount), attribute("frozen", frozen(q.account)))
+	return slices.Concat(field(3, principal), field(4, slices.Concat(field(1, "call"), field(2, resource))))
+}

@@ -1,0 +1,182 @@
+//go:build unix
+
+package bench
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+	"github.com/remit-pdp/remit/internal/client"
+	"github.com/remit-pdp/remit/internal/remittest"
+)
+
+const tenant = "bench"
+
+// remit is the built binary with its defaults, filled with the workload's data.
+type remit struct {
+	*plan
+	shape
+	*remittest.Server
+	server   *process // nil for replicas, which must not be frozen while they hold locks
+	admin    *client.Client
+	enforcer string
+	replicas []connection
+	shared   string // the grant with the shared budget
+
+	entries atomic.Int64 // that the log should hold
+	spent   atomic.Int64
+}
+
+func (p *plan) startRemit(s shape, settings string, replicas int, args ...string) *remit {
+	config := remittest.Config{Policies: s.writeBundle(p.TempDir(), settings), Args: args}
+	r := &remit{plan: p, shape: s, Server: remittest.Start(p.TB, config)}
+	r.admin = r.Client(r.Token)
+	r.enforcer = r.Key(&remitv1.Credential{Name: "bench", Tenants: []string{tenant}, Roles: []remitv1.Role{remitv1.Role_ROLE_ENFORCER}})
+	ctx := metadata.AppendToOutgoingContext(context.Background(), "authorization", "Bearer "+r.enforcer)
+	r.replicas = []connection{p.dial(ctx, r.GRPC)}
+	for range replicas - 1 {
+		r.replicas = append(r.replicas, p.dial(ctx, remittest.Start(p.TB, config).GRPC))
+	}
+	if replicas == 1 {
+		r.server = &process{r.Process}
+		p.Cleanup(r.server.thaw)
+	}
+	r.putEntities()
+	return r
+}
+
+func (r *remit) putEntities() {
+	entities := []string{`{"uid":{"type":"User","id":"dana"},"attrs":{},"parents":[]}`}
+	for role := range r.roles() {
+		for _, kind := range []string{"planner", "worker"} {
+			entities = append(entities, fmt.Sprintf(`{"uid":{"type":"Agent","id":"%s_%d"},"attrs":{"role":%q},"parents":[]}`, kind, role, roleName(role)))
+		}
+	}
+	for account := range r.resources {
+		entities = append(entities, fmt.Sprintf(`{"uid":{"type":"Account","id":%q},"attrs":{"frozen":%v},"parents":[]}`, accountName(account), frozen(account)))
+	}
+	for chunk := range slices.Chunk(entities, 10_000) {
+		must(r.admin.Entities.PutEntities(r.Context(), &remitv1.PutEntitiesRequest{Tenant: tenant, EntitiesJson: "[" + strings.Join(chunk, ",") + "]"}))
+		r.entries.Add(1)
+	}
+}
+
+func agent(kind string, role int) *remitv1.EntityRef {
+	return &remitv1.EntityRef{Type: "Agent", Id: fmt.Sprint(kind, "_", role)}
+}
+
+// issue grants a role's tools and the next role's, so that it is policy which refuses those.
+func (r *remit) issue(role int, parent string, standing bool) string {
+	spec := &remitv1.GrantSpec{Tenant: tenant, ParentId: parent, Subject: agent("worker", role), Resources: []*remitv1.EntityRef{{Type: "Tenant", Id: tenant}}, Ttl: durationpb.New(12 * time.Hour)}
+	for i := range 2 * toolsPerRole {
+		spec.Tools = append(spec.Tools, toolName((role*toolsPerRole+i)%r.tools))
+	}
+	if parent == "" {
+		spec.Delegator, spec.Subject, spec.Standing = &remitv1.EntityRef{Type: "User", Id: "dana"}, agent("planner", role), standing
+		spec.Budgets, spec.MaxHops, spec.Ttl = map[string]string{"usd": "1000000000000"}, 1, durationpb.New(24*time.Hour)
+	}
+	r.entries.Add(1)
+	return must(r.admin.Grants.IssueGrant(r.Context(), &remitv1.IssueGrantRequest{Spec: spec})).Grant.Id
+}
+
+func (r *remit) eachRun(issue func(run int) string) []string {
+	grants := make([]string, r.runs)
+	r.spread(callers, r.runs, func(_, run int) error {
+		grants[run] = issue(run)
+		return nil
+	})
+	return grants
+}
+
+func (q question) call(grant string) *remitv1.Call {
+	return &remitv1.Call{Principal: agent("worker", q.role), GrantId: grant, Tool: toolName(q.tool), ArgumentsJson: q.arguments()}
+}
+
+// decide sends an Authorize or a Commit, and returns the decision's ID if it is an allow.
+func (r *remit) decide(caller int, method string, request []byte) (id []byte, err error) {
+	const decisionField, idField, verdictField = 1, 1, 2
+	response, err := r.replicas[caller%len(r.replicas)].invoke(method, request)
+	r.entries.Add(1)
+	if verdict := fieldAt(response, decisionField, verdictField); len(verdict) != 1 || remitv1.Verdict(verdict[0]) != remitv1.Verdict_VERDICT_ALLOW {
+		return nil, err
+	}
+	return fieldAt(response, decisionField, idField), err
+}
+
+// authorizing gives each run a chain of two grants with a budget.
+func (r *remit) authorizing(name string) *contender {
+	grants := r.eachRun(func(run int) string { return r.issue(run%r.roles(), r.issue(run%r.roles(), "", false), false) })
+	questions, requests := r.questions(), [][]byte{}
+	for _, q := range questions {
+		requests = append(requests, must(proto.Marshal(&remitv1.AuthorizeRequest{Call: q.call(grants[q.run])})))
+	}
+	return &contender{name: name, server: r.server, do: func(caller, i int) error {
+		id, err := r.decide(caller, remitv1.DecisionService_Authorize_FullMethodName, requests[i%len(requests)])
+		if err != nil {
+			return err
+		}
+		return questions[i%len(questions)].check(name, id != nil)
+	}}
+}
+
+// committing puts every run under one standing grant, whose budget they share. The Authorize before
+// each Commit is not timed. key gives a call's idempotency key, and may be nil.
+func (r *remit) committing(name string, key func() string) *contender {
+	r.shared = r.issue(0, "", true)
+	grants := r.eachRun(func(int) string { return r.issue(0, r.shared, false) })
+	questions := slices.DeleteFunc(r.questions(), func(q question) bool { return !q.allowed })
+	var commits [][]byte
+	prepare := func(n int) {
+		commits = make([][]byte, n)
+		r.spread(callers, n, func(caller, i int) error {
+			q := questions[i%len(questions)]
+			q.role, q.tool = 0, q.tool%toolsPerRole
+			call := q.call(grants[q.run])
+			if key != nil {
+				call.IdempotencyKey = key()
+			}
+			id, err := r.decide(caller, remitv1.DecisionService_Authorize_FullMethodName, must(proto.Marshal(&remitv1.AuthorizeRequest{Call: call})))
+			commits[i] = must(proto.Marshal(&remitv1.CommitRequest{DecisionId: string(id), Call: call, AttemptId: "0123456789abcdefghijklmnop"}))
+			r.spent.Add(int64(q.amount))
+			return err
+		})
+	}
+	return &contender{name: name, server: r.server, prepare: prepare, do: func(caller, i int) error {
+		id, err := r.decide(caller+1, remitv1.DecisionService_Commit_FullMethodName, commits[i])
+		if err != nil {
+			return err
+		}
+		return questions[i%len(questions)].check(name, id != nil)
+	}}
+}
+
+// checkBooks holds the ledger and the log to what was sent, and then stops the server for good.
+func (r *remit) checkBooks() {
+	r.server.thaw()
+	if r.shared != "" {
+		balance := must(r.admin.Grants.GetGrant(r.Context(), &remitv1.GetGrantRequest{GrantId: r.shared})).Grant.Balances[0]
+		if want := strconv.FormatInt(r.spent.Load(), 10); balance.Spent != want || balance.Held != "0" {
+			r.Fatalf("the ledger has %v, and %s was committed", balance, want)
+		}
+	}
+	for deadline := time.Now().Add(10 * time.Second); r.logSize() != r.entries.Load(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			r.Fatalf("the log has %d entries of %d", r.logSize(), r.entries.Load())
+		}
+	}
+	r.server.freeze()
+}
+
+func (r *remit) logSize() int64 {
+	return must(r.admin.Audit.GetCheckpoint(r.Context(), &remitv1.GetCheckpointRequest{Tenant: tenant})).Size
+}

@@ -1,0 +1,122 @@
+//go:build unix
+
+package bench
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"time"
+)
+
+const (
+	againstCerbos = iota
+	againstOPA
+	againstEmpty
+	latency
+	againstPostgres
+	againstRedis
+	withKeys
+	twoReplicas
+	atScale
+	memory
+	validation
+	gateway
+)
+
+type row struct {
+	name   string
+	target float64
+	atMost bool
+	figure string // empty until it is measured
+	absent string // the peer that it lacks
+	met    bool
+}
+
+type report struct {
+	rows    []row
+	servers []string
+	notes   []string
+}
+
+func newReport() *report {
+	return &report{rows: []row{
+		againstCerbos:   {name: "Authorize, throughput against Cerbos", target: 3.5},
+		againstOPA:      {name: "Authorize, throughput against OPA", target: 1.5},
+		againstEmpty:    {name: "Authorize, throughput against the empty RPC", target: 0.45},
+		latency:         {name: "Authorize, median latency of one caller, times below Cerbos's", target: 2.5},
+		againstPostgres: {name: "Commit on one shared budget, against PostgreSQL", target: 5},
+		againstRedis:    {name: "Commit on one shared budget, against Redis", target: 0.45},
+		withKeys:        {name: "Commit with an idempotency key, a per-run limit and a full store, against the plain Commit", target: 0.6},
+		twoReplicas:     {name: "Commit through two replicas, against the single statement", target: 1.5},
+		atScale:         {name: "Authorize with ten times the tools or the resources, against the usual", target: 0.8},
+		memory:          {name: "Heap and stacks under load, against Cerbos's, and flat", target: 1, atMost: true},
+		validation:      {name: "`remit validate` on ten times the tools, time against the usual", target: 12, atMost: true},
+		gateway:         {name: "The gateway's added median latency, against its three RPCs", target: 1.5, atMost: true},
+	}}
+}
+
+func (p *plan) wants(rows ...int) bool {
+	return slices.ContainsFunc(rows, func(i int) bool { return p.only.MatchString(p.rows[i].name) })
+}
+
+func (r *report) set(i int, ratio float64, detail string) {
+	row := &r.rows[i]
+	row.figure, row.met = fmt.Sprintf("%.2f×%s", ratio, detail), row.atMost && ratio <= row.target || !row.atMost && ratio >= row.target
+}
+
+// compare sets a row to the median of a's turns over b's, if both took part.
+func (r *report) compare(i int, a, b *contender) {
+	if a != nil && b != nil {
+		ratios := paired(a.scores, b.scores)
+		r.set(i, median(ratios), fmt.Sprintf(" (%.2f to %.2f)", slices.Min(ratios), slices.Max(ratios)))
+	}
+}
+
+func (r *report) lacks(peer string, rows ...int) {
+	for _, i := range rows {
+		r.rows[i].absent = "no " + peer
+	}
+}
+
+func (r *report) print(out io.Writer, folder string) {
+	fmt.Fprint(out, "\n| Row | Measured | Target | Result\n|---|---|---|---\n")
+	for _, row := range r.rows {
+		result := map[bool]string{true: "met", false: "missed"}[row.met]
+		if row.figure == "" {
+			result = "skipped"
+		}
+		fmt.Fprintf(out, "| %s | %s | %s %g× | %s\n", row.name, cmp.Or(row.figure, row.absent, "not asked for"), map[bool]string{true: "≤", false: "≥"}[row.atMost], row.target, result)
+	}
+	fmt.Fprint(out, "\n| Server | Requests a second | Median latency | CPU a request | Private memory\n|---|---|---|---|---\n")
+	for _, line := range slices.Concat(r.servers, []string{""}, r.notes) {
+		fmt.Fprintln(out, line)
+	}
+	fmt.Fprintf(out, "%d cores of %s, %s %s/%s. A 4 KiB write and fsync takes %v.\n\n", runtime.NumCPU(), processor(), runtime.Version(), runtime.GOOS, runtime.GOARCH, syncTime(folder))
+}
+
+func processor() string {
+	info, _ := os.ReadFile("/proc/cpuinfo")
+	if match := regexp.MustCompile(`model name\s*: (.*)`).FindSubmatch(info); match != nil {
+		return string(match[1])
+	}
+	return "an unknown processor"
+}
+
+func syncTime(folder string) time.Duration {
+	file := must(os.Create(filepath.Join(folder, "sync")))
+	defer file.Close()
+	times := make([]time.Duration, 51)
+	for i := range times {
+		began := time.Now()
+		must(file.Write(make([]byte, 4096)))
+		must(0, file.Sync())
+		times[i] = time.Since(began)
+	}
+	return median(times).Round(time.Microsecond)
+}

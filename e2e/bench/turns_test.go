@@ -1,0 +1,114 @@
+//go:build unix
+
+package bench
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const callers = 64
+
+// contender is one server under one kind of load.
+type contender struct {
+	name    string
+	prepare func(n int)               // readies n requests, untimed; may be nil
+	do      func(caller, i int) error // sends request i and checks the answer
+	server  *process                  // nil if its CPU time is not known
+	heapURL string                    // its Prometheus metrics, if its heap is to be watched
+
+	size      int       // requests in a turn
+	scores    []float64 // of each turn: requests a second, or for one caller the inverse of the median latency
+	rates     []float64
+	latencies []time.Duration
+	cpu       []time.Duration
+	heaps     []float64
+}
+
+// takeTurns gives each contender that is not nil a turn in every round, in a shuffled order.
+func (p *plan) takeTurns(callers int, contenders ...*contender) {
+	contenders = slices.DeleteFunc(slices.Clone(contenders), func(c *contender) bool { return c == nil })
+	for _, c := range contenders {
+		c.size = callers
+		for took := time.Duration(0); took < p.turn/2; {
+			took = p.play(c, callers)
+			c.size = max(callers, min(8*c.size, int(float64(c.size)*float64(p.turn)/float64(took))))
+		}
+		c.scores, c.rates, c.latencies, c.cpu, c.heaps = nil, nil, nil, nil, nil
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range p.rounds {
+		for _, i := range random.Perm(len(contenders)) {
+			p.play(contenders[i], callers)
+		}
+	}
+	for _, c := range contenders {
+		cpu := "–"
+		if c.server != nil {
+			cpu = median(c.cpu).Round(100 * time.Nanosecond).String()
+		}
+		p.servers = append(p.servers, fmt.Sprintf("| %s | %.0f | %v | %s | %s", c.name, median(c.rates), median(c.latencies).Round(time.Microsecond), cpu, c.server.privateMemory()))
+	}
+}
+
+// play runs one turn. The server is frozen outside it, so that work which it puts off falls into its
+// own next turn and not into a peer's.
+func (p *plan) play(c *contender, callers int) time.Duration {
+	c.server.thaw()
+	defer c.server.freeze()
+	if c.prepare != nil {
+		c.prepare(c.size)
+	}
+	latencies := make([]time.Duration, c.size)
+	cpu, began := c.server.cpuTime(), time.Now()
+	p.spread(callers, c.size, func(caller, i int) error {
+		sent := time.Now()
+		err := c.do(caller, i)
+		latencies[i] = time.Since(sent)
+		return err
+	})
+	took := time.Since(began)
+	rate, latency := float64(c.size)/took.Seconds(), median(latencies)
+	c.rates, c.latencies, c.cpu = append(c.rates, rate), append(c.latencies, latency), append(c.cpu, (c.server.cpuTime()-cpu)/time.Duration(c.size))
+	if callers == 1 {
+		rate = 1 / latency.Seconds()
+	}
+	if c.scores = append(c.scores, rate); c.heapURL != "" {
+		c.heaps = append(c.heaps, heapAndStacks(c.heapURL))
+	}
+	return took
+}
+
+// spread has the callers share n requests. A wrong answer ends the run.
+func (p *plan) spread(callers, n int, do func(caller, i int) error) {
+	var next atomic.Int64
+	var failure atomic.Pointer[error]
+	var group sync.WaitGroup
+	for caller := range callers {
+		group.Go(func() {
+			for i := int(next.Add(1)) - 1; i < n && failure.Load() == nil; i = int(next.Add(1)) - 1 {
+				if err := do(caller, i); err != nil {
+					failure.Store(&err)
+				}
+			}
+		})
+	}
+	if group.Wait(); failure.Load() != nil {
+		p.Fatal(*failure.Load())
+	}
+}
+
+func paired(a, b []float64) []float64 {
+	ratios := make([]float64, len(a))
+	for i := range a {
+		ratios[i] = a[i] / b[i]
+	}
+	return ratios
+}
+
+func median[T cmp.Ordered](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }
