@@ -3,9 +3,11 @@ package pdp
 import (
 	"context"
 	"crypto/subtle"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/remit-pdp/remit/internal/auth"
 	"github.com/remit-pdp/remit/internal/fault"
@@ -19,12 +21,13 @@ const keyUseGrain = time.Hour
 
 type apiKey struct {
 	*record.Key
-	caller *auth.Caller
+	caller  *auth.Caller
+	notedAt atomic.Int64 // when its use was last noted
 }
 
 func decodeKey(data []byte) (*apiKey, error) {
 	stored, err := decodeRecord[record.Key](data)
-	return &apiKey{stored, &auth.Caller{Name: stored.Name, Tenants: stored.Tenants, Roles: rolesOf(stored), User: stored.User}}, err
+	return &apiKey{Key: stored, caller: &auth.Caller{Name: stored.Name, Tenants: stored.Tenants, Roles: rolesOf(stored), User: stored.User}}, err
 }
 
 // Authenticate checks a bearer token and returns a context whose requests are its holder's. Use that
@@ -49,16 +52,9 @@ func (e *Engine) Authenticate(ctx context.Context, token string) (context.Contex
 }
 
 func (e *Engine) checkKey(ctx context.Context, keyID, token string) (*auth.Caller, error) {
-	var key *apiKey
-	if id, ok := ident.Parse(ident.Key, keyID); ok {
-		err := e.db.View(ctx, func(tx *store.Tx) error {
-			t := txn{tx: tx}
-			key = decoded(&t, e.keys, store.System, join(keyPrefix, id.Serial()))
-			return t.err
-		})
-		if err != nil {
-			return nil, fault.Status(err)
-		}
+	key, err := e.findKey(ctx, keyID)
+	if err != nil {
+		return nil, err
 	}
 	hash, now := auth.HashToken(token), e.now()
 	switch {
@@ -69,10 +65,33 @@ func (e *Engine) checkKey(ctx context.Context, keyID, token string) (*auth.Calle
 	case key.ExpiresAt != 0 && now >= key.ExpiresAt:
 		return nil, badKey("the key has expired")
 	}
-	if used, ok := e.keyUse.Load(key.Id); !ok || now-used.(int64) >= keyUseGrain.Microseconds() {
+	if now-key.notedAt.Load() >= keyUseGrain.Microseconds() {
+		key.notedAt.Store(now)
 		e.keyUse.Store(key.Id, now)
 	}
 	return key.caller, nil
+}
+
+// findKey returns nil if there is no such key.
+func (e *Engine) findKey(ctx context.Context, keyID string) (*apiKey, error) {
+	stamp := e.keysStamp()
+	if key, found := e.caches.keysByID.Get(keyID, stamp); found {
+		return key, nil
+	}
+	id, ok := ident.Parse(ident.Key, keyID)
+	if !ok {
+		return nil, nil
+	}
+	var key *apiKey
+	err := e.db.View(ctx, func(tx *store.Tx) error {
+		t := txn{tx: tx}
+		key = decoded(&t, e.caches.keys, store.System, join(keyPrefix, id.Serial()))
+		return t.err
+	})
+	if err == nil && key != nil {
+		e.caches.keysByID.Put(key.Id, stamp, key, proto.Size(key.Key))
+	}
+	return key, fault.Status(err)
 }
 
 func badKey(message string) error {

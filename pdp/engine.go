@@ -15,15 +15,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/cedar-policy/cedar-go/types"
-
 	"github.com/remit-pdp/remit/internal/audit"
 	"github.com/remit-pdp/remit/internal/auth"
-	"github.com/remit-pdp/remit/internal/gen/record"
-	"github.com/remit-pdp/remit/internal/grant"
-	"github.com/remit-pdp/remit/internal/memo"
 	"github.com/remit-pdp/remit/internal/notify"
-	"github.com/remit-pdp/remit/internal/policy"
 	"github.com/remit-pdp/remit/internal/wiring"
 	"github.com/remit-pdp/remit/store"
 )
@@ -56,11 +50,7 @@ type Engine struct {
 	wallClock func() time.Time
 	latest    atomic.Int64
 
-	systems  *memo.Decoder[*system]
-	tenants  *memo.Decoder[*record.Tenant]
-	keys     *memo.Decoder[*apiKey]
-	grants   *memo.Decoder[*grant.Grant]
-	entities *memo.Decoder[types.Entity]
+	caches caches
 
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -78,11 +68,7 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 		consoleURL: config.ConsoleURL,
 		verifier:   options.Verifier,
 		wallClock:  time.Now,
-		systems:    memo.New(16<<10, decodeSystem),
-		tenants:    memo.New(64<<10, decodeRecord[record.Tenant]),
-		keys:       memo.New(256<<10, decodeKey),
-		grants:     memo.New(4<<20, grant.Decode),
-		entities:   memo.New(2<<20, policy.DecodeEntity),
+		caches:     newCaches(),
 	}
 	if options.Now != nil {
 		e.wallClock = options.Now

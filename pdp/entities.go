@@ -116,7 +116,7 @@ func (t *txn) changeEntities(kind audit.Kind, changes []entityChange) int {
 	if len(entry.Changed) > 0 {
 		retention := t.bundle.Settings.Retention
 		t.save(t.tenant, dueKey(t.after(max(slices.Max(retention.Tier[:]), retention.Authorize)), withNumber(join(historyPrefix), version)), history)
-		t.changeTenant(func(state *record.Tenant) { state.EntitiesVersion = version })
+		t.restamp(func(state *record.Tenant) { state.EntitiesVersion, state.EntitiesStamp = version, newStamp() })
 		t.log(entry)
 	}
 	return len(entry.Changed)

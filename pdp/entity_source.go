@@ -22,8 +22,10 @@ type tenantEntities struct {
 // Entity implements policy.Source.
 func (s *tenantEntities) Entity(uid types.EntityUID) (types.Entity, bool, error) {
 	t := s.txn
-	if stored := decoded(t, t.engine.entities, t.tenant, entityKey(uid)); stored.UID == uid || t.err != nil {
-		return stored, t.err == nil, t.err
+	if stored := t.storedEntity(uid); t.err != nil {
+		return types.Entity{}, false, t.err
+	} else if stored != nil {
+		return *stored, true, nil
 	}
 	entity, found, known := s.facts.Entity(string(t.tenant), uid)
 	if found {
@@ -59,4 +61,22 @@ func (t *txn) withWorld(facts *source.Facts, fn func(*policy.World)) {
 	entities := &tenantEntities{txn: t, facts: facts}
 	fn(t.bundle.Policies.World(string(t.tenant), entities))
 	entities.askForMissing()
+}
+
+func (t *txn) storedEntity(uid types.EntityUID) *types.Entity {
+	caches := &t.engine.caches
+	_, stamp := t.stamps()
+	if entity, found := caches.entitiesByUID.Get(tenantUID{t.tenant, uid}, stamp); found {
+		return entity
+	}
+	stored := t.get(t.tenant, entityKey(uid))
+	if stored == nil {
+		return nil
+	}
+	entity, err := caches.entities.Decode(stored)
+	if t.damaged(err); err != nil || entity.UID != uid {
+		return nil
+	}
+	caches.entitiesByUID.Put(tenantUID{t.tenant, entity.UID}, stamp, entity, len(stored))
+	return entity
 }

@@ -18,23 +18,30 @@ import (
 
 // loadChain returns nil unless the grant and all its ancestors are in the transaction's tenant.
 func (t *txn) loadChain(grantID string) grant.Chain {
+	stamp, _ := t.stamps()
+	if chain, found := t.engine.caches.chainsByLeaf.Get(grantID, stamp); found {
+		return chain
+	}
 	if _, ok := ident.Parse(ident.Grant, grantID); !ok {
 		return nil
 	}
-	chain := make(grant.Chain, 0, 4)
+	var chain grant.Chain
+	var bytes int
 	for id := grantID; id != ""; id = chain.Leaf().ParentId {
-		g := decoded(t, t.engine.grants, t.tenant, join(grantPrefix, ident.SerialOf(id)))
+		g := decoded(t, t.engine.caches.grants, t.tenant, idKey(grantPrefix, id))
 		if g == nil || g.Id != id || len(chain) == grant.MaxDepth {
 			return nil
 		}
-		chain = append(chain, g)
+		chain, bytes = append(chain, g), bytes+g.Size
 	}
 	slices.Reverse(chain)
+	t.engine.caches.chainsByLeaf.Put(chain.Leaf().Id, stamp, chain, bytes)
 	return chain
 }
 
 // nextRevision keeps the leaf as an old revision, and returns a copy to change and save.
 func (t *txn) nextRevision(chain grant.Chain) *record.Grant {
+	t.restampGrants()
 	current := chain.Leaf().Grant
 	t.save(t.tenant, withNumber(idKey(revisionPrefix, current.Id), current.Revision), current)
 	next := proto.CloneOf(current)

@@ -83,6 +83,9 @@ func (e *Engine) RevokeKey(ctx context.Context, req *remitv1.RevokeKeyRequest) (
 	if s.also = store.System; !ok {
 		return nil, unknownID("key_id")
 	}
+	// The count must rise after the change, so the change may not be left to finish alone.
+	defer revokedKeys.Add(1)
+	ctx = context.WithoutCancel(ctx)
 	response := &remitv1.RevokeKeyResponse{}
 	return result(response, e.update(ctx, s, func(t *txn) error {
 		key := &record.Key{}

@@ -157,5 +157,6 @@ func (t *txn) tidyGrant(key []byte, g *record.Grant) {
 		t.delete(t.tenant, g.RequestKey)
 	}
 	t.liftHalt(t.tenant, haltGrant, g.Id)
+	t.restampGrants()
 	t.delete(t.tenant, key)
 }

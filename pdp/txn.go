@@ -38,8 +38,10 @@ type txn struct {
 	system *system
 	state  *record.Tenant // nil if the tenant holds nothing
 	bundle *bundle.Bundle
-	wrote  bool
-	err    error
+
+	wrote     bool
+	restamped bool
+	err       error
 }
 
 // setback ends a transaction that lacks something. Calling it gets that, and the transaction runs again.
@@ -100,12 +102,12 @@ func (t *txn) begin() {
 	t.now = t.engine.now()
 	if t.tenant != "" {
 		t.now = max(t.now, numberIn(t.get(t.tenant, clockKey)))
-		t.state = decoded(t, t.engine.tenants, t.tenant, tenantKey)
+		t.state = decoded(t, t.engine.caches.tenants, t.tenant, tenantKey)
 	}
 	if t.also != "" {
 		t.now = max(t.now, numberIn(t.get(store.Shared, clockKey)))
 	}
-	if t.system = decoded(t, t.engine.systems, store.System, systemKey); t.system == nil {
+	if t.system = decoded(t, t.engine.caches.systems, store.System, systemKey); t.system == nil {
 		t.fail(errors.New("its system record is missing"))
 		return
 	}
@@ -118,7 +120,7 @@ func (t *txn) saveClocks() {
 	if t.tenant != "" {
 		t.tx.Put(t.tenant, clockKey, now)
 		if t.state == nil {
-			t.tx.Put(t.tenant, tenantKey, []byte{})
+			t.changeTenant(func(*record.Tenant) {})
 		}
 	}
 	if t.also != "" {
@@ -231,7 +233,7 @@ func decodeRecord[T any, P interface {
 
 // changeTenant edits the tenant's record.
 func (t *txn) changeTenant(change func(*record.Tenant)) {
-	state := &record.Tenant{}
+	state := &record.Tenant{EntitiesStamp: newStamp(), GrantsStamp: newStamp()}
 	proto.Merge(state, t.state)
 	change(state)
 	t.state = state

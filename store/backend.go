@@ -36,6 +36,10 @@ type session interface {
 	reader
 	// admit takes the locks that the updates need. It may be called again with more of the same lane.
 	admit(updates []*update) error
+	// pause follows the updates of each admit.
+	pause()
+	// overlaps reports whether the next session may admit and read while this one commits.
+	overlaps() bool
 	// commit makes the writes, and all that was read, durable.
 	commit(writes *overlay) error
 	// release ends the session, and undoes it unless it was committed.

@@ -65,6 +65,8 @@ func (b *boltBackend) close() error {
 	return err
 }
 
+// boltSession reads from snapshots, and takes bbolt's one write transaction only to commit. So the
+// next batch can run while this one waits for the disk.
 type boltSession struct {
 	boltReader
 	backend *boltBackend
@@ -72,19 +74,30 @@ type boltSession struct {
 
 func (s *boltSession) admit([]*update) (err error) {
 	defer catchDamage(&err)
-	if s.tx == nil {
-		s.tx, err = s.backend.begin(true)
-	}
+	s.copies = true
+	s.tx, err = s.backend.begin(false)
 	return err
 }
 
-// commit has nothing to do for a batch without writes: every earlier batch was synced before this one began.
-func (s *boltSession) commit(writes *overlay) error {
+// pause ends the snapshot, for which a writer that must grow the map would wait.
+func (s *boltSession) pause() {
+	s.release()
+	s.boltReader = boltReader{}
+}
+
+func (s *boltSession) overlaps() bool { return true }
+
+// commit has nothing to do for a batch without writes: every earlier batch is synced by now.
+func (s *boltSession) commit(writes *overlay) (err error) {
 	if writes.root == nil {
 		return nil
 	}
+	defer catchDamage(&err)
+	if s.tx, err = s.backend.begin(true); err != nil {
+		return err
+	}
 	id := s.tx.ID()
-	err := s.write(writes)
+	err = s.write(writes)
 	if err == nil {
 		return nil
 	}

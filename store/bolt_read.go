@@ -17,6 +17,7 @@ type boltReader struct {
 		cursor *bbolt.Cursor // nil if the space has no bucket
 	}
 	opened int
+	copies bool // of what it returns, since an Update may write that after the snapshot has ended
 }
 
 func (r *boltReader) cursor(space Space) *bbolt.Cursor {
@@ -39,10 +40,17 @@ func (r *boltReader) get(_ context.Context, space Space, key []byte) (_ []byte, 
 	defer catchDamage(&err)
 	if cursor := r.cursor(space); cursor != nil {
 		if found, value := cursor.Seek(key); bytes.Equal(found, key) {
-			return present(value), nil
+			return r.keep(present(value)), nil
 		}
 	}
 	return nil, nil
+}
+
+func (r *boltReader) keep(data []byte) []byte {
+	if r.copies {
+		return bytes.Clone(data)
+	}
+	return data
 }
 
 func (r *boltReader) scan(space Space, keys span) cursor {
@@ -86,7 +94,7 @@ func (c *boltCursor) next(context.Context) (key, value []byte, err error) {
 	if key == nil || !c.keys.contains(key) {
 		return nil, nil, nil
 	}
-	return key, present(value), nil
+	return c.reader.keep(key), c.reader.keep(present(value)), nil
 }
 
 func (c *boltCursor) first() (key, value []byte) {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"runtime/debug"
 	"slices"
@@ -9,7 +10,8 @@ import (
 	"time"
 )
 
-// A batch takes what is waiting and never waits for more. These bound how long it holds its locks.
+// A batch takes what is waiting, and waits for more only while the one before it is syncing. These
+// bound how long it holds its locks.
 const (
 	maxBatchUpdates = 256
 	maxBatchBytes   = 8 << 20
@@ -26,11 +28,19 @@ type committer struct {
 	workers  sync.WaitGroup
 
 	mu    sync.Mutex
-	lanes map[string][]*update // the waiting updates; a lane is here exactly while it has a worker
+	lanes map[string]*lane // a lane is here exactly while it has a worker
+}
+
+// lane commits one batch at a time. Where the back end allows it, the next batch runs meanwhile.
+type lane struct {
+	name    string
+	waiting []*update     // guarded by the committer's mutex
+	arrived chan struct{} // wakes the worker while it waits for syncing
+	syncing *batch        // the batch on its way to the disk, if any
 }
 
 func newCommitter(b backend, patience time.Duration) *committer {
-	return &committer{backend: b, patience: patience, lanes: map[string][]*update{}}
+	return &committer{backend: b, patience: patience, lanes: map[string]*lane{}}
 }
 
 func (c *committer) submit(u *update) error {
@@ -40,89 +50,127 @@ func (c *committer) submit(u *update) error {
 	return u.wait(c.patience)
 }
 
-func (c *committer) enqueue(lane string, u *update) bool {
+func (c *committer) enqueue(name string, u *update) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.closed.Load() {
 		return false
 	}
-	queue, working := c.lanes[lane]
-	if len(queue) == cap(queue) {
-		// While the disk stalls, callers that have given up must not pile up here.
-		queue = slices.DeleteFunc(queue, func(u *update) bool { return u.ctx.Err() != nil })
-		queue = slices.Grow(queue, len(queue))
+	l := c.lanes[name]
+	if l == nil {
+		l = &lane{name: name, arrived: make(chan struct{}, 1)}
+		c.lanes[name] = l
+		c.workers.Go(func() { c.work(l) })
 	}
-	c.lanes[lane] = append(queue, u)
-	if !working {
-		c.workers.Go(func() { c.work(lane) })
+	if len(l.waiting) == cap(l.waiting) {
+		// While the disk stalls, callers that have given up must not pile up here.
+		l.waiting = slices.DeleteFunc(l.waiting, func(u *update) bool { return u.ctx.Err() != nil })
+		l.waiting = slices.Grow(l.waiting, len(l.waiting))
+	}
+	l.waiting = append(l.waiting, u)
+	select {
+	case l.arrived <- struct{}{}:
+	default:
 	}
 	return true
 }
 
 // work commits batches until the lane is empty.
-func (c *committer) work(lane string) {
+func (c *committer) work(l *lane) {
 	debug.SetPanicOnFault(true)
 	retired := false
 	defer func() {
 		if !retired { // runtime.Goexit in an update's function
-			c.workers.Go(func() { c.work(lane) })
+			c.workers.Go(func() { c.work(l) })
 		}
 	}()
 	for !retired {
-		c.commitBatch(lane)
-		retired = c.retire(lane)
+		c.commitBatch(l)
+		retired = l.syncing == nil && c.retire(l)
 	}
 }
 
-func (c *committer) commitBatch(lane string) {
-	b := batch{session: c.backend.newSession()}
-	err := errBatchExited
-	defer func() { b.finish(err) }()
-	err = c.fill(&b, lane)
-	if err == nil && len(b.updates) > 0 {
-		err = b.session.commit(&b.writes)
+func (c *committer) commitBatch(l *lane) {
+	b := &batch{session: c.backend.newSession(), err: errBatchExited, done: make(chan struct{})}
+	defer func() {
+		if l.syncing != b {
+			b.finish()
+		}
+	}()
+	if b.err = c.fill(b, l); b.err != nil || len(b.updates) == 0 {
+		return
+	}
+	if !b.session.overlaps() || b.writes.root == nil {
+		b.err = b.session.commit(&b.writes)
+		return
+	}
+	l.syncing = b
+	go func() {
+		debug.SetPanicOnFault(true)
+		b.err = b.session.commit(&b.writes)
+		b.finish()
+	}()
+}
+
+// fill runs updates for as long as the batch before is syncing, or else those that are waiting.
+func (c *committer) fill(b *batch, l *lane) error {
+	earlier := l.syncing
+	if earlier == nil {
+		return c.runWaiting(b, l, &overlay{})
+	}
+	for arrived := l.arrived; ; {
+		err := c.runWaiting(b, l, &earlier.writes)
+		if err != nil || b.full() {
+			arrived = nil
+		}
+		select {
+		case <-arrived:
+		case <-earlier.done:
+			// What has run so far rests on the earlier batch's writes, and so fails with it.
+			l.syncing = nil
+			return cmp.Or(earlier.err, err)
+		}
 	}
 }
 
-func (c *committer) fill(b *batch, lane string) error {
+func (c *committer) runWaiting(b *batch, l *lane, earlier *overlay) error {
 	for round := 0; round < maxBatchRounds && !b.full(); round++ {
-		updates := c.take(lane, maxBatchUpdates-len(b.updates))
+		updates := c.take(l, maxBatchUpdates-len(b.updates))
 		if len(updates) == 0 {
 			break
 		}
-		left, err := b.run(updates)
+		left, err := b.run(updates, earlier)
 		if err != nil {
 			return err
 		}
-		c.putBack(lane, left)
+		c.putBack(l, left)
 	}
 	return nil
 }
 
-func (c *committer) take(lane string, most int) []*update {
+func (c *committer) take(l *lane, most int) []*update {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	queue := c.lanes[lane]
-	n := min(most, len(queue))
-	taken := slices.Clone(queue[:n])
-	c.lanes[lane] = slices.Delete(queue, 0, n)
+	n := min(most, len(l.waiting))
+	taken := slices.Clone(l.waiting[:n])
+	l.waiting = slices.Delete(l.waiting, 0, n)
 	return taken
 }
 
-func (c *committer) putBack(lane string, updates []*update) {
+func (c *committer) putBack(l *lane, updates []*update) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.lanes[lane] = slices.Insert(c.lanes[lane], 0, updates...)
+	l.waiting = slices.Insert(l.waiting, 0, updates...)
 }
 
 // retire removes the lane if nothing waits in it.
-func (c *committer) retire(lane string) bool {
+func (c *committer) retire(l *lane) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.lanes[lane]) > 0 {
+	if len(l.waiting) > 0 {
 		return false
 	}
-	delete(c.lanes, lane)
+	delete(c.lanes, l.name)
 	return true
 }
 
@@ -133,42 +181,4 @@ func (c *committer) close() bool {
 	c.mu.Unlock()
 	c.workers.Wait()
 	return first
-}
-
-// batch is updates that run one after another in one session.
-type batch struct {
-	session session
-	updates []*update
-	writes  overlay
-}
-
-func (b *batch) full() bool { return b.writes.size >= maxBatchBytes }
-
-// run runs updates until the batch is full, and returns the rest.
-func (b *batch) run(updates []*update) (left []*update, err error) {
-	earlier := len(b.updates)
-	b.updates = append(b.updates, updates...)
-	if err := b.session.admit(updates); err != nil {
-		return nil, err
-	}
-	for i, u := range updates {
-		if b.full() {
-			b.updates = b.updates[:earlier+i]
-			return updates[i:], nil
-		}
-		u.run(b.session, &b.writes)
-	}
-	return nil, nil
-}
-
-// finish answers every update. The batch's error replaces a function's own, which may rest on
-// writes that were never committed.
-func (b *batch) finish(err error) {
-	for _, u := range b.updates {
-		if err != nil {
-			u.err = err
-		}
-		close(u.done)
-	}
-	b.session.release()
 }

@@ -137,11 +137,11 @@ func TestCanceledReadSparesItsBatch(t *testing.T) {
 	defer s.release()
 	must(t, s.link.send(t.Context(), func(b *pgx.Batch) { queueBegin(b, canceled.locks) }))
 	var writes overlay
-	canceled.run(s, &writes)
+	canceled.run(s, &overlay{}, &writes)
 	wantError(t, canceled.err, context.Canceled)
 
 	must(t, blocker.Close(t.Context()))
-	newUpdate(t.Context(), canceled.locks, func(tx *Tx) error { increment(tx, "t", "n"); return nil }).run(s, &writes)
+	newUpdate(t.Context(), canceled.locks, func(tx *Tx) error { increment(tx, "t", "n"); return nil }).run(s, &overlay{}, &writes)
 	must(t, s.commit(&writes))
 	expect(t, db, "t", "n", "1")
 }

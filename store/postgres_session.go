@@ -132,3 +132,8 @@ func (pg *pgBackend) evictStalled() {
 	defer cancel()
 	_, _ = pg.writers.Exec(ctx, sqlEvictStalled, lockID(System), pg.timeouts.stalled)
 }
+
+func (s *pgSession) pause() {}
+
+// overlaps is false, because the next session reads only once it has the locks that this one holds.
+func (s *pgSession) overlaps() bool { return false }

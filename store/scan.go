@@ -85,7 +85,7 @@ func (s span) before(a, b []byte) bool {
 	return bytes.Compare(a, b) < 0
 }
 
-// merger walks the committed keys and both overlays as one.
+// merger walks the committed keys and the overlays as one.
 type merger struct {
 	tx    *Tx
 	space Space
@@ -105,7 +105,7 @@ func (m *merger) next() (key, value []byte) {
 	key, value = m.baseKey, m.baseValue
 	if m.tx.batch != nil {
 		// The overlays are searched anew at each step, since the caller may have written meanwhile.
-		for _, writes := range [...]*overlay{m.tx.batch, &m.tx.own} {
+		for _, writes := range [...]*overlay{m.tx.earlier, m.tx.batch, &m.tx.own} {
 			if w := writes.next(m.space, m.keys, m.last); w != nil && (key == nil || !m.keys.before(key, w.key)) {
 				key, value = w.key, w.value
 			}

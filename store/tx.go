@@ -12,12 +12,13 @@ var errTxEnded = errors.New("store: the transaction has ended")
 // Tx is a transaction. It is for one goroutine, and only until the function that was given it returns.
 // A failed read or any misuse fails the whole transaction, even if the function ignores it.
 type Tx struct {
-	ctx   context.Context
-	base  reader
-	batch *overlay // what earlier functions of the batch wrote; nil in a View
-	own   overlay
-	locks lockSet
-	err   error
+	ctx     context.Context
+	base    reader
+	earlier *overlay // what the batch before this one wrote, which base may not show yet; nil in a View
+	batch   *overlay // what earlier functions of the batch wrote; nil in a View
+	own     overlay
+	locks   lockSet
+	err     error
 	// scratch takes a copy of Get's key, which would otherwise escape through the reader interface.
 	scratch [128]byte
 }
@@ -38,11 +39,10 @@ func (tx *Tx) Get(space Space, key []byte) ([]byte, error) {
 		return nil, err
 	}
 	if tx.batch != nil {
-		if w := tx.own.find(space, key); w != nil {
-			return w.value, nil
-		}
-		if w := tx.batch.find(space, key); w != nil {
-			return w.value, nil
+		for _, writes := range [...]*overlay{&tx.own, tx.batch, tx.earlier} {
+			if w := writes.find(space, key); w != nil {
+				return w.value, nil
+			}
 		}
 	}
 	value, err := tx.base.get(tx.ctx, space, append(tx.scratch[:0], key...))
@@ -74,7 +74,7 @@ func (tx *Tx) Spaces() ([]Space, error) {
 	if tx.fail(err); err != nil || tx.batch == nil {
 		return spaces, err
 	}
-	for _, writes := range []*overlay{tx.batch, &tx.own} {
+	for _, writes := range []*overlay{tx.earlier, tx.batch, &tx.own} {
 		for w := range writes.all {
 			spaces = append(spaces, w.space)
 		}

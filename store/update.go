@@ -69,14 +69,14 @@ func (u *update) abandonUnstarted() bool {
 }
 
 // run calls fn, and adds its writes to the batch's if it succeeds.
-func (u *update) run(base reader, batch *overlay) {
+func (u *update) run(base reader, earlier, batch *overlay) {
 	u.running.Lock()
 	defer u.running.Unlock()
 	if u.err = u.ctx.Err(); u.abandoned || u.err != nil {
 		return
 	}
 	u.started = true
-	tx := &Tx{ctx: u.ctx, base: base, batch: batch, locks: u.locks}
+	tx := &Tx{ctx: u.ctx, base: base, earlier: earlier, batch: batch, locks: u.locks}
 	defer u.catch()
 	if u.err = tx.run(u.fn); u.err == nil {
 		batch.absorb(&tx.own)

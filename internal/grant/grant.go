@@ -25,6 +25,15 @@ const (
 type Grant struct {
 	*record.Grant
 	Bounds []types.EntityUID
+	Size   int // of the stored record, if it was decoded
+
+	tools []grantedTool // Tools again, close together in memory, since every decision searches them
+}
+
+type grantedTool struct {
+	name    string
+	version int64
+	class   uint32
 }
 
 // Decode reads a stored grant.
@@ -33,12 +42,18 @@ func Decode(data []byte) (*Grant, error) {
 	if err := proto.Unmarshal(data, stored); err != nil {
 		return nil, err
 	}
-	return New(stored), nil
+	g := New(stored)
+	g.Size = len(data)
+	return g, nil
 }
 
 // New wraps a record, which must not change afterwards.
 func New(stored *record.Grant) *Grant {
-	g := &Grant{Grant: stored}
+	g := &Grant{Grant: stored, tools: make([]grantedTool, len(stored.Tools))}
+	names := strings.Join(ToolNames(stored), "")
+	for i, tool := range stored.Tools {
+		g.tools[i], names = grantedTool{names[:len(tool.Name)], tool.Version, tool.Class}, names[len(tool.Name):]
+	}
 	for _, resource := range stored.Resources {
 		g.Bounds = append(g.Bounds, types.NewEntityUID(types.EntityType(resource.Type), types.String(resource.Id)))
 	}
@@ -51,21 +66,22 @@ func Agent(id string) types.EntityUID { return types.NewEntityUID(AgentType, typ
 // User returns the entity of a user's ID.
 func User(id string) types.EntityUID { return types.NewEntityUID(UserType, types.String(id)) }
 
+func (g *Grant) find(name string) (int, bool) {
+	return slices.BinarySearchFunc(g.tools, name, func(tool grantedTool, name string) int { return strings.Compare(tool.name, name) })
+}
+
 // Tool returns the terms on which a tool was granted, or nil.
 func (g *Grant) Tool(name string) *record.GrantedTool {
-	i, found := slices.BinarySearchFunc(g.Tools, name, func(tool *record.GrantedTool, name string) int {
-		return strings.Compare(tool.Name, name)
-	})
-	if !found {
-		return nil
+	if i, found := g.find(name); found {
+		return g.Tools[i]
 	}
-	return g.Tools[i]
+	return nil
 }
 
 // Covers reports whether the tool was granted at this version, and at this class or a higher one.
 func (g *Grant) Covers(c *contract.Contract) bool {
-	tool := g.Tool(c.Name)
-	return tool != nil && tool.Version == c.Version && uint32(c.Class) <= tool.Class
+	i, found := g.find(c.Name)
+	return found && g.tools[i].version == c.Version && uint32(c.Class) <= g.tools[i].class
 }
 
 // Budget returns the grant's own budget in a unit.

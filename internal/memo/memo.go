@@ -1,22 +1,38 @@
-// Package memo remembers what stored bytes decode to. It is keyed by the bytes themselves, so it can
-// never be stale and nothing has to invalidate it.
+// Package memo remembers what stored bytes decode to, in bounded memory. Nothing has to invalidate it:
+// a value is found only by the bytes themselves, or by a stamp that changes whenever they do.
+//
+// Its types are safe for concurrent use. The values that they return are shared: never change one.
 package memo
 
 import "sync"
 
-// Decoder is safe for concurrent use. The values that it returns are shared: never change one.
-type Decoder[T any] struct {
-	decode   func([]byte) (T, error)
+// table keeps what was used lately, of between maxBytes and twice that much input.
+type table[K comparable, V any] struct {
 	maxBytes int
 
 	mutex        sync.RWMutex
-	young, older map[string]T
+	young, older map[K]V
 	youngBytes   int
 }
 
-// New returns a Decoder that keeps the values of between maxBytes and twice that much input.
+func (t *table[K, V]) put(key K, value V, bytes int) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if t.youngBytes += bytes; t.youngBytes > t.maxBytes || t.young == nil {
+		t.older, t.young, t.youngBytes = t.young, map[K]V{}, bytes
+	}
+	t.young[key] = value
+}
+
+// Decoder finds values by their bytes.
+type Decoder[T any] struct {
+	table[string, T]
+	decode func([]byte) (T, error)
+}
+
+// New returns a Decoder for about maxBytes of input.
 func New[T any](maxBytes int, decode func([]byte) (T, error)) *Decoder[T] {
-	return &Decoder[T]{decode: decode, maxBytes: maxBytes, young: map[string]T{}}
+	return &Decoder[T]{table[string, T]{maxBytes: maxBytes}, decode}
 }
 
 // Decode returns the value of data, and keeps no reference to it.
@@ -35,15 +51,37 @@ func (d *Decoder[T]) Decode(data []byte) (T, error) {
 			return value, err
 		}
 	}
-	d.keep(data, value)
+	d.put(string(data), value, len(data))
 	return value, nil
 }
 
-func (d *Decoder[T]) keep(data []byte, value T) {
-	d.mutex.Lock()
-	defer d.mutex.Unlock()
-	if d.youngBytes += len(data); d.youngBytes > d.maxBytes {
-		d.older, d.young, d.youngBytes = d.young, map[string]T{}, len(data)
+// Stamped finds values by name, which spares reading their bytes. The stamp 0 matches nothing.
+type Stamped[K comparable, T any] struct{ table[K, stamped[T]] }
+
+type stamped[T any] struct {
+	stamp uint64
+	value T
+}
+
+// NewStamped returns a Stamped for about maxBytes of input.
+func NewStamped[K comparable, T any](maxBytes int) *Stamped[K, T] {
+	return &Stamped[K, T]{table[K, stamped[T]]{maxBytes: maxBytes}}
+}
+
+// Get returns the value that was put under this stamp.
+func (s *Stamped[K, T]) Get(key K, stamp uint64) (T, bool) {
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
+	entry, found := s.young[key]
+	if !found {
+		entry = s.older[key]
 	}
-	d.young[string(data)] = value
+	return entry.value, stamp != 0 && entry.stamp == stamp
+}
+
+// Put keeps a value that was decoded from so many bytes.
+func (s *Stamped[K, T]) Put(key K, stamp uint64, value T, bytes int) {
+	if stamp != 0 {
+		s.put(key, stamped[T]{stamp, value}, bytes)
+	}
 }

@@ -25,3 +25,15 @@ func TestKeepsWhatIsUsedAndForgetsTheRest(t *testing.T) {
 		t.Fatal("an error was lost")
 	}
 }
+
+func TestStampedValueIsFoundOnlyUnderItsStamp(t *testing.T) {
+	names := NewStamped[string, int](100)
+	names.Put("a", 7, 1, 10)
+	names.Put("b", 0, 2, 10)
+	value, found := names.Get("a", 7)
+	_, stale := names.Get("a", 8)
+	_, unstamped := names.Get("b", 0)
+	if value != 1 || !found || stale || unstamped {
+		t.Fatal(value, found, stale, unstamped)
+	}
+}

@@ -220,8 +220,12 @@ type Tenant struct {
 	state           protoimpl.MessageState `protogen:"open.v1"`
 	Halts           map[string]int64       `protobuf:"bytes,1,rep,name=halts,proto3" json:"halts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	EntitiesVersion int64                  `protobuf:"varint,2,opt,name=entities_version,json=entitiesVersion,proto3" json:"entities_version,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Each is drawn anew when a stored entity or an existing grant changes, so what was decoded under one
+	// holds while it does. A counter would not do: a change that is rolled back would give its number to another.
+	EntitiesStamp uint64 `protobuf:"fixed64,3,opt,name=entities_stamp,json=entitiesStamp,proto3" json:"entities_stamp,omitempty"`
+	GrantsStamp   uint64 `protobuf:"fixed64,4,opt,name=grants_stamp,json=grantsStamp,proto3" json:"grants_stamp,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Tenant) Reset() {
@@ -264,6 +268,20 @@ func (x *Tenant) GetHalts() map[string]int64 {
 func (x *Tenant) GetEntitiesVersion() int64 {
 	if x != nil {
 		return x.EntitiesVersion
+	}
+	return 0
+}
+
+func (x *Tenant) GetEntitiesStamp() uint64 {
+	if x != nil {
+		return x.EntitiesStamp
+	}
+	return 0
+}
+
+func (x *Tenant) GetGrantsStamp() uint64 {
+	if x != nil {
+		return x.GrantsStamp
 	}
 	return 0
 }
@@ -2056,10 +2074,12 @@ const file_remit_record_v1_record_proto_rawDesc = "" +
 	"generation\x12\x12\n" +
 	"\x04seed\x18\x02 \x01(\fR\x04seed\x12\x1d\n" +
 	"\n" +
-	"created_at\x18\x03 \x01(\x03R\tcreatedAt\"\xa7\x01\n" +
+	"created_at\x18\x03 \x01(\x03R\tcreatedAt\"\xf1\x01\n" +
 	"\x06Tenant\x128\n" +
 	"\x05halts\x18\x01 \x03(\v2\".remit.record.v1.Tenant.HaltsEntryR\x05halts\x12)\n" +
-	"\x10entities_version\x18\x02 \x01(\x03R\x0fentitiesVersion\x1a8\n" +
+	"\x10entities_version\x18\x02 \x01(\x03R\x0fentitiesVersion\x12%\n" +
+	"\x0eentities_stamp\x18\x03 \x01(\x06R\rentitiesStamp\x12!\n" +
+	"\fgrants_stamp\x18\x04 \x01(\x06R\vgrantsStamp\x1a8\n" +
 	"\n" +
 	"HaltsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
