@@ -76,7 +76,12 @@ func nearestArgument(in *node, parent canon.Pointer, step string) string {
 }
 
 func (r reader) readResources() {
-	for _, node := range r.fields.Get("resources").OneOrList() {
+	list := r.fields.Get("resources")
+	if list.IsNull() { // more likely a slip than a tool that touches nothing
+		list.Errorf("resources is blank").Hint = "list what the call touches, or remove the key"
+		return
+	}
+	for _, node := range list.OneOrList() {
 		r.Resources = append(r.Resources, r.readResource(node))
 	}
 }

@@ -89,6 +89,7 @@ var brokenContracts = [][3]string{
 	{"resource.customer", "customer", "not an attribute of the resource"},
 	{"resource.customer", "{from: resource.a, into: /amount}", "cannot be overwritten"},
 	{"resources:\n  - {type: Invoice, from: /invoice_id}", "", "the contract has none"},
+	{"  - {type: Invoice, from: /invoice_id}\nderive: {payee: resource.customer}", "", "resources is blank"},
 	{"type: string, maxLength", "type: strng, maxLength", "14:18: inputSchema/properties/note/type: "},
 	{"maxLength: 500", "required: true", "required is a list of names"},
 	{"maxLength: 500", "pattern: '('", "14:35: inputSchema/properties/note/pattern"},

@@ -62,6 +62,8 @@ func (r *jsonReader) node() (*yaml.Node, error) {
 	switch token.Kind() {
 	case '"':
 		node.Tag, node.Style = "!!str", yaml.DoubleQuotedStyle
+	case '0':
+		node.Tag = "!!float"
 	case 't', 'f':
 		node.Tag = "!!bool"
 	case 'n':
