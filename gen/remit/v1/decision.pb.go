@@ -1667,6 +1667,262 @@ func (x *PolicyRef) GetLine() int32 {
 	return 0
 }
 
+// Asks plain Cedar questions. One that does not fit the schema fails them all.
+type EvaluateRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means the credential's only tenant, or else the bundle's entities alone.
+	Tenant string `protobuf:"bytes,1,opt,name=tenant,proto3" json:"tenant,omitempty"`
+	// From 1 to 100.
+	Queries       []*Query `protobuf:"bytes,2,rep,name=queries,proto3" json:"queries,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EvaluateRequest) Reset() {
+	*x = EvaluateRequest{}
+	mi := &file_remit_v1_decision_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EvaluateRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EvaluateRequest) ProtoMessage() {}
+
+func (x *EvaluateRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_remit_v1_decision_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EvaluateRequest.ProtoReflect.Descriptor instead.
+func (*EvaluateRequest) Descriptor() ([]byte, []int) {
+	return file_remit_v1_decision_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *EvaluateRequest) GetTenant() string {
+	if x != nil {
+		return x.Tenant
+	}
+	return ""
+}
+
+func (x *EvaluateRequest) GetQueries() []*Query {
+	if x != nil {
+		return x.Queries
+	}
+	return nil
+}
+
+// A plain Cedar request.
+type Query struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required.
+	Principal *EntityRef `protobuf:"bytes,1,opt,name=principal,proto3" json:"principal,omitempty"`
+	// Such as Action::"view"; never a tool's action or one that starts with "remit:". Required.
+	Action *EntityRef `protobuf:"bytes,2,opt,name=action,proto3" json:"action,omitempty"`
+	// Required.
+	Resource *EntityRef `protobuf:"bytes,3,opt,name=resource,proto3" json:"resource,omitempty"`
+	// A JSON object in Cedar's format, at most 64 KiB; empty means {}. It is not logged.
+	ContextJson   string `protobuf:"bytes,4,opt,name=context_json,json=contextJson,proto3" json:"context_json,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Query) Reset() {
+	*x = Query{}
+	mi := &file_remit_v1_decision_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Query) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Query) ProtoMessage() {}
+
+func (x *Query) ProtoReflect() protoreflect.Message {
+	mi := &file_remit_v1_decision_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Query.ProtoReflect.Descriptor instead.
+func (*Query) Descriptor() ([]byte, []int) {
+	return file_remit_v1_decision_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *Query) GetPrincipal() *EntityRef {
+	if x != nil {
+		return x.Principal
+	}
+	return nil
+}
+
+func (x *Query) GetAction() *EntityRef {
+	if x != nil {
+		return x.Action
+	}
+	return nil
+}
+
+func (x *Query) GetResource() *EntityRef {
+	if x != nil {
+		return x.Resource
+	}
+	return nil
+}
+
+func (x *Query) GetContextJson() string {
+	if x != nil {
+		return x.ContextJson
+	}
+	return ""
+}
+
+// The answer to Evaluate.
+type EvaluateResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One for each query, in order.
+	Evaluations []*Evaluation `protobuf:"bytes,1,rep,name=evaluations,proto3" json:"evaluations,omitempty"`
+	// The bundle that decided.
+	BundleDigest  string `protobuf:"bytes,2,opt,name=bundle_digest,json=bundleDigest,proto3" json:"bundle_digest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EvaluateResponse) Reset() {
+	*x = EvaluateResponse{}
+	mi := &file_remit_v1_decision_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EvaluateResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EvaluateResponse) ProtoMessage() {}
+
+func (x *EvaluateResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_remit_v1_decision_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EvaluateResponse.ProtoReflect.Descriptor instead.
+func (*EvaluateResponse) Descriptor() ([]byte, []int) {
+	return file_remit_v1_decision_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *EvaluateResponse) GetEvaluations() []*Evaluation {
+	if x != nil {
+		return x.Evaluations
+	}
+	return nil
+}
+
+func (x *EvaluateResponse) GetBundleDigest() string {
+	if x != nil {
+		return x.BundleDigest
+	}
+	return ""
+}
+
+// The answer to one query.
+type Evaluation struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Finds it in the log. It cannot be reserved or committed.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Allow or deny.
+	Verdict Verdict `protobuf:"varint,2,opt,name=verdict,proto3,enum=remit.v1.Verdict" json:"verdict,omitempty"`
+	// Why it is a denial.
+	Reason Reason `protobuf:"varint,3,opt,name=reason,proto3,enum=remit.v1.Reason" json:"reason,omitempty"`
+	// The policies that decided.
+	Policies      []string `protobuf:"bytes,4,rep,name=policies,proto3" json:"policies,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Evaluation) Reset() {
+	*x = Evaluation{}
+	mi := &file_remit_v1_decision_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Evaluation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Evaluation) ProtoMessage() {}
+
+func (x *Evaluation) ProtoReflect() protoreflect.Message {
+	mi := &file_remit_v1_decision_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Evaluation.ProtoReflect.Descriptor instead.
+func (*Evaluation) Descriptor() ([]byte, []int) {
+	return file_remit_v1_decision_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *Evaluation) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Evaluation) GetVerdict() Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return Verdict_VERDICT_UNSPECIFIED
+}
+
+func (x *Evaluation) GetReason() Reason {
+	if x != nil {
+		return x.Reason
+	}
+	return Reason_REASON_UNSPECIFIED
+}
+
+func (x *Evaluation) GetPolicies() []string {
+	if x != nil {
+		return x.Policies
+	}
+	return nil
+}
+
 var File_remit_v1_decision_proto protoreflect.FileDescriptor
 
 const file_remit_v1_decision_proto_rawDesc = "" +
@@ -1807,7 +2063,24 @@ const file_remit_v1_decision_proto_rawDesc = "" +
 	"\tPolicyRef\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04file\x18\x02 \x01(\tR\x04file\x12\x12\n" +
-	"\x04line\x18\x03 \x01(\x05R\x04line2\xe0\x04\n" +
+	"\x04line\x18\x03 \x01(\x05R\x04line\"T\n" +
+	"\x0fEvaluateRequest\x12\x16\n" +
+	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12)\n" +
+	"\aqueries\x18\x02 \x03(\v2\x0f.remit.v1.QueryR\aqueries\"\xbb\x01\n" +
+	"\x05Query\x121\n" +
+	"\tprincipal\x18\x01 \x01(\v2\x13.remit.v1.EntityRefR\tprincipal\x12+\n" +
+	"\x06action\x18\x02 \x01(\v2\x13.remit.v1.EntityRefR\x06action\x12/\n" +
+	"\bresource\x18\x03 \x01(\v2\x13.remit.v1.EntityRefR\bresource\x12!\n" +
+	"\fcontext_json\x18\x04 \x01(\tR\vcontextJson\"o\n" +
+	"\x10EvaluateResponse\x126\n" +
+	"\vevaluations\x18\x01 \x03(\v2\x14.remit.v1.EvaluationR\vevaluations\x12#\n" +
+	"\rbundle_digest\x18\x02 \x01(\tR\fbundleDigest\"\x8f\x01\n" +
+	"\n" +
+	"Evaluation\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12+\n" +
+	"\averdict\x18\x02 \x01(\x0e2\x11.remit.v1.VerdictR\averdict\x12(\n" +
+	"\x06reason\x18\x03 \x01(\x0e2\x10.remit.v1.ReasonR\x06reason\x12\x1a\n" +
+	"\bpolicies\x18\x04 \x03(\tR\bpolicies2\xa3\x05\n" +
 	"\x0fDecisionService\x12D\n" +
 	"\tAuthorize\x12\x1a.remit.v1.AuthorizeRequest\x1a\x1b.remit.v1.AuthorizeResponse\x12>\n" +
 	"\aReserve\x12\x18.remit.v1.ReserveRequest\x1a\x19.remit.v1.ReserveResponse\x12;\n" +
@@ -1818,7 +2091,8 @@ const file_remit_v1_decision_proto_rawDesc = "" +
 	"\tListTools\x12\x1a.remit.v1.ListToolsRequest\x1a\x1b.remit.v1.ListToolsResponse\x12G\n" +
 	"\n" +
 	"ClearTaint\x12\x1b.remit.v1.ClearTaintRequest\x1a\x1c.remit.v1.ClearTaintResponse\x12>\n" +
-	"\aExplain\x12\x18.remit.v1.ExplainRequest\x1a\x19.remit.v1.ExplainResponseB1Z/github.com/remit-pdp/remit/gen/remit/v1;remitv1b\x06proto3"
+	"\aExplain\x12\x18.remit.v1.ExplainRequest\x1a\x19.remit.v1.ExplainResponse\x12A\n" +
+	"\bEvaluate\x12\x19.remit.v1.EvaluateRequest\x1a\x1a.remit.v1.EvaluateResponseB1Z/github.com/remit-pdp/remit/gen/remit/v1;remitv1b\x06proto3"
 
 var (
 	file_remit_v1_decision_proto_rawDescOnce sync.Once
@@ -1832,7 +2106,7 @@ func file_remit_v1_decision_proto_rawDescGZIP() []byte {
 	return file_remit_v1_decision_proto_rawDescData
 }
 
-var file_remit_v1_decision_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_remit_v1_decision_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_remit_v1_decision_proto_goTypes = []any{
 	(*Decision)(nil),              // 0: remit.v1.Decision
 	(*Shortfall)(nil),             // 1: remit.v1.Shortfall
@@ -1857,79 +2131,92 @@ var file_remit_v1_decision_proto_goTypes = []any{
 	(*ExplainResponse)(nil),       // 20: remit.v1.ExplainResponse
 	(*Step)(nil),                  // 21: remit.v1.Step
 	(*PolicyRef)(nil),             // 22: remit.v1.PolicyRef
-	nil,                           // 23: remit.v1.Decision.CostEntry
-	nil,                           // 24: remit.v1.ReportRequest.UsedEntry
-	(Verdict)(0),                  // 25: remit.v1.Verdict
-	(Reason)(0),                   // 26: remit.v1.Reason
-	(*Resource)(nil),              // 27: remit.v1.Resource
-	(*timestamppb.Timestamp)(nil), // 28: google.protobuf.Timestamp
-	(Tier)(0),                     // 29: remit.v1.Tier
-	(*CallStatus)(nil),            // 30: remit.v1.CallStatus
-	(*Call)(nil),                  // 31: remit.v1.Call
-	(*durationpb.Duration)(nil),   // 32: google.protobuf.Duration
-	(Outcome)(0),                  // 33: remit.v1.Outcome
-	(*EntityRef)(nil),             // 34: remit.v1.EntityRef
-	(Class)(0),                    // 35: remit.v1.Class
-	(*TaintSource)(nil),           // 36: remit.v1.TaintSource
+	(*EvaluateRequest)(nil),       // 23: remit.v1.EvaluateRequest
+	(*Query)(nil),                 // 24: remit.v1.Query
+	(*EvaluateResponse)(nil),      // 25: remit.v1.EvaluateResponse
+	(*Evaluation)(nil),            // 26: remit.v1.Evaluation
+	nil,                           // 27: remit.v1.Decision.CostEntry
+	nil,                           // 28: remit.v1.ReportRequest.UsedEntry
+	(Verdict)(0),                  // 29: remit.v1.Verdict
+	(Reason)(0),                   // 30: remit.v1.Reason
+	(*Resource)(nil),              // 31: remit.v1.Resource
+	(*timestamppb.Timestamp)(nil), // 32: google.protobuf.Timestamp
+	(Tier)(0),                     // 33: remit.v1.Tier
+	(*CallStatus)(nil),            // 34: remit.v1.CallStatus
+	(*Call)(nil),                  // 35: remit.v1.Call
+	(*durationpb.Duration)(nil),   // 36: google.protobuf.Duration
+	(Outcome)(0),                  // 37: remit.v1.Outcome
+	(*EntityRef)(nil),             // 38: remit.v1.EntityRef
+	(Class)(0),                    // 39: remit.v1.Class
+	(*TaintSource)(nil),           // 40: remit.v1.TaintSource
 }
 var file_remit_v1_decision_proto_depIdxs = []int32{
-	25, // 0: remit.v1.Decision.verdict:type_name -> remit.v1.Verdict
-	26, // 1: remit.v1.Decision.reason:type_name -> remit.v1.Reason
-	27, // 2: remit.v1.Decision.resources:type_name -> remit.v1.Resource
-	28, // 3: remit.v1.Decision.expires_at:type_name -> google.protobuf.Timestamp
-	28, // 4: remit.v1.Decision.act_before:type_name -> google.protobuf.Timestamp
-	29, // 5: remit.v1.Decision.tiers:type_name -> remit.v1.Tier
-	23, // 6: remit.v1.Decision.cost:type_name -> remit.v1.Decision.CostEntry
+	29, // 0: remit.v1.Decision.verdict:type_name -> remit.v1.Verdict
+	30, // 1: remit.v1.Decision.reason:type_name -> remit.v1.Reason
+	31, // 2: remit.v1.Decision.resources:type_name -> remit.v1.Resource
+	32, // 3: remit.v1.Decision.expires_at:type_name -> google.protobuf.Timestamp
+	32, // 4: remit.v1.Decision.act_before:type_name -> google.protobuf.Timestamp
+	33, // 5: remit.v1.Decision.tiers:type_name -> remit.v1.Tier
+	27, // 6: remit.v1.Decision.cost:type_name -> remit.v1.Decision.CostEntry
 	1,  // 7: remit.v1.Decision.shortfall:type_name -> remit.v1.Shortfall
-	30, // 8: remit.v1.Decision.first_call:type_name -> remit.v1.CallStatus
-	28, // 9: remit.v1.Shortfall.retry_at:type_name -> google.protobuf.Timestamp
-	31, // 10: remit.v1.AuthorizeRequest.call:type_name -> remit.v1.Call
+	34, // 8: remit.v1.Decision.first_call:type_name -> remit.v1.CallStatus
+	32, // 9: remit.v1.Shortfall.retry_at:type_name -> google.protobuf.Timestamp
+	35, // 10: remit.v1.AuthorizeRequest.call:type_name -> remit.v1.Call
 	0,  // 11: remit.v1.AuthorizeResponse.decision:type_name -> remit.v1.Decision
-	31, // 12: remit.v1.ReserveRequest.call:type_name -> remit.v1.Call
-	32, // 13: remit.v1.ReserveRequest.ttl:type_name -> google.protobuf.Duration
+	35, // 12: remit.v1.ReserveRequest.call:type_name -> remit.v1.Call
+	36, // 13: remit.v1.ReserveRequest.ttl:type_name -> google.protobuf.Duration
 	0,  // 14: remit.v1.ReserveResponse.decision:type_name -> remit.v1.Decision
-	31, // 15: remit.v1.CommitRequest.call:type_name -> remit.v1.Call
+	35, // 15: remit.v1.CommitRequest.call:type_name -> remit.v1.Call
 	0,  // 16: remit.v1.CommitResponse.decision:type_name -> remit.v1.Decision
-	33, // 17: remit.v1.ReportRequest.outcome:type_name -> remit.v1.Outcome
-	24, // 18: remit.v1.ReportRequest.used:type_name -> remit.v1.ReportRequest.UsedEntry
-	34, // 19: remit.v1.ReportRequest.changed_resources:type_name -> remit.v1.EntityRef
-	30, // 20: remit.v1.ReportResponse.call:type_name -> remit.v1.CallStatus
-	34, // 21: remit.v1.GetCallRequest.principal:type_name -> remit.v1.EntityRef
-	30, // 22: remit.v1.GetCallResponse.call:type_name -> remit.v1.CallStatus
-	34, // 23: remit.v1.ListToolsRequest.principal:type_name -> remit.v1.EntityRef
+	37, // 17: remit.v1.ReportRequest.outcome:type_name -> remit.v1.Outcome
+	28, // 18: remit.v1.ReportRequest.used:type_name -> remit.v1.ReportRequest.UsedEntry
+	38, // 19: remit.v1.ReportRequest.changed_resources:type_name -> remit.v1.EntityRef
+	34, // 20: remit.v1.ReportResponse.call:type_name -> remit.v1.CallStatus
+	38, // 21: remit.v1.GetCallRequest.principal:type_name -> remit.v1.EntityRef
+	34, // 22: remit.v1.GetCallResponse.call:type_name -> remit.v1.CallStatus
+	38, // 23: remit.v1.ListToolsRequest.principal:type_name -> remit.v1.EntityRef
 	16, // 24: remit.v1.ListToolsResponse.tools:type_name -> remit.v1.Tool
-	26, // 25: remit.v1.ListToolsResponse.reason:type_name -> remit.v1.Reason
-	35, // 26: remit.v1.Tool.class:type_name -> remit.v1.Class
-	29, // 27: remit.v1.Tool.tier:type_name -> remit.v1.Tier
-	36, // 28: remit.v1.ClearTaintResponse.cleared:type_name -> remit.v1.TaintSource
-	31, // 29: remit.v1.ExplainRequest.call:type_name -> remit.v1.Call
+	30, // 25: remit.v1.ListToolsResponse.reason:type_name -> remit.v1.Reason
+	39, // 26: remit.v1.Tool.class:type_name -> remit.v1.Class
+	33, // 27: remit.v1.Tool.tier:type_name -> remit.v1.Tier
+	40, // 28: remit.v1.ClearTaintResponse.cleared:type_name -> remit.v1.TaintSource
+	35, // 29: remit.v1.ExplainRequest.call:type_name -> remit.v1.Call
 	0,  // 30: remit.v1.ExplainResponse.decision:type_name -> remit.v1.Decision
 	21, // 31: remit.v1.ExplainResponse.steps:type_name -> remit.v1.Step
-	34, // 32: remit.v1.Step.agent:type_name -> remit.v1.EntityRef
+	38, // 32: remit.v1.Step.agent:type_name -> remit.v1.EntityRef
 	22, // 33: remit.v1.Step.policies:type_name -> remit.v1.PolicyRef
-	2,  // 34: remit.v1.DecisionService.Authorize:input_type -> remit.v1.AuthorizeRequest
-	4,  // 35: remit.v1.DecisionService.Reserve:input_type -> remit.v1.ReserveRequest
-	6,  // 36: remit.v1.DecisionService.Commit:input_type -> remit.v1.CommitRequest
-	8,  // 37: remit.v1.DecisionService.Release:input_type -> remit.v1.ReleaseRequest
-	10, // 38: remit.v1.DecisionService.Report:input_type -> remit.v1.ReportRequest
-	12, // 39: remit.v1.DecisionService.GetCall:input_type -> remit.v1.GetCallRequest
-	14, // 40: remit.v1.DecisionService.ListTools:input_type -> remit.v1.ListToolsRequest
-	17, // 41: remit.v1.DecisionService.ClearTaint:input_type -> remit.v1.ClearTaintRequest
-	19, // 42: remit.v1.DecisionService.Explain:input_type -> remit.v1.ExplainRequest
-	3,  // 43: remit.v1.DecisionService.Authorize:output_type -> remit.v1.AuthorizeResponse
-	5,  // 44: remit.v1.DecisionService.Reserve:output_type -> remit.v1.ReserveResponse
-	7,  // 45: remit.v1.DecisionService.Commit:output_type -> remit.v1.CommitResponse
-	9,  // 46: remit.v1.DecisionService.Release:output_type -> remit.v1.ReleaseResponse
-	11, // 47: remit.v1.DecisionService.Report:output_type -> remit.v1.ReportResponse
-	13, // 48: remit.v1.DecisionService.GetCall:output_type -> remit.v1.GetCallResponse
-	15, // 49: remit.v1.DecisionService.ListTools:output_type -> remit.v1.ListToolsResponse
-	18, // 50: remit.v1.DecisionService.ClearTaint:output_type -> remit.v1.ClearTaintResponse
-	20, // 51: remit.v1.DecisionService.Explain:output_type -> remit.v1.ExplainResponse
-	43, // [43:52] is the sub-list for method output_type
-	34, // [34:43] is the sub-list for method input_type
-	34, // [34:34] is the sub-list for extension type_name
-	34, // [34:34] is the sub-list for extension extendee
-	0,  // [0:34] is the sub-list for field type_name
+	24, // 34: remit.v1.EvaluateRequest.queries:type_name -> remit.v1.Query
+	38, // 35: remit.v1.Query.principal:type_name -> remit.v1.EntityRef
+	38, // 36: remit.v1.Query.action:type_name -> remit.v1.EntityRef
+	38, // 37: remit.v1.Query.resource:type_name -> remit.v1.EntityRef
+	26, // 38: remit.v1.EvaluateResponse.evaluations:type_name -> remit.v1.Evaluation
+	29, // 39: remit.v1.Evaluation.verdict:type_name -> remit.v1.Verdict
+	30, // 40: remit.v1.Evaluation.reason:type_name -> remit.v1.Reason
+	2,  // 41: remit.v1.DecisionService.Authorize:input_type -> remit.v1.AuthorizeRequest
+	4,  // 42: remit.v1.DecisionService.Reserve:input_type -> remit.v1.ReserveRequest
+	6,  // 43: remit.v1.DecisionService.Commit:input_type -> remit.v1.CommitRequest
+	8,  // 44: remit.v1.DecisionService.Release:input_type -> remit.v1.ReleaseRequest
+	10, // 45: remit.v1.DecisionService.Report:input_type -> remit.v1.ReportRequest
+	12, // 46: remit.v1.DecisionService.GetCall:input_type -> remit.v1.GetCallRequest
+	14, // 47: remit.v1.DecisionService.ListTools:input_type -> remit.v1.ListToolsRequest
+	17, // 48: remit.v1.DecisionService.ClearTaint:input_type -> remit.v1.ClearTaintRequest
+	19, // 49: remit.v1.DecisionService.Explain:input_type -> remit.v1.ExplainRequest
+	23, // 50: remit.v1.DecisionService.Evaluate:input_type -> remit.v1.EvaluateRequest
+	3,  // 51: remit.v1.DecisionService.Authorize:output_type -> remit.v1.AuthorizeResponse
+	5,  // 52: remit.v1.DecisionService.Reserve:output_type -> remit.v1.ReserveResponse
+	7,  // 53: remit.v1.DecisionService.Commit:output_type -> remit.v1.CommitResponse
+	9,  // 54: remit.v1.DecisionService.Release:output_type -> remit.v1.ReleaseResponse
+	11, // 55: remit.v1.DecisionService.Report:output_type -> remit.v1.ReportResponse
+	13, // 56: remit.v1.DecisionService.GetCall:output_type -> remit.v1.GetCallResponse
+	15, // 57: remit.v1.DecisionService.ListTools:output_type -> remit.v1.ListToolsResponse
+	18, // 58: remit.v1.DecisionService.ClearTaint:output_type -> remit.v1.ClearTaintResponse
+	20, // 59: remit.v1.DecisionService.Explain:output_type -> remit.v1.ExplainResponse
+	25, // 60: remit.v1.DecisionService.Evaluate:output_type -> remit.v1.EvaluateResponse
+	51, // [51:61] is the sub-list for method output_type
+	41, // [41:51] is the sub-list for method input_type
+	41, // [41:41] is the sub-list for extension type_name
+	41, // [41:41] is the sub-list for extension extendee
+	0,  // [0:41] is the sub-list for field type_name
 }
 
 func init() { file_remit_v1_decision_proto_init() }
@@ -1945,7 +2232,7 @@ func file_remit_v1_decision_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_remit_v1_decision_proto_rawDesc), len(file_remit_v1_decision_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   25,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -28,6 +28,7 @@ const (
 	DecisionService_ListTools_FullMethodName  = "/remit.v1.DecisionService/ListTools"
 	DecisionService_ClearTaint_FullMethodName = "/remit.v1.DecisionService/ClearTaint"
 	DecisionService_Explain_FullMethodName    = "/remit.v1.DecisionService/Explain"
+	DecisionService_Evaluate_FullMethodName   = "/remit.v1.DecisionService/Evaluate"
 )
 
 // DecisionServiceClient is the client API for DecisionService service.
@@ -56,6 +57,8 @@ type DecisionServiceClient interface {
 	ClearTaint(ctx context.Context, in *ClearTaintRequest, opts ...grpc.CallOption) (*ClearTaintResponse, error)
 	// Shows each step of a call's decision and stores only a log entry. Needs the operator role.
 	Explain(ctx context.Context, in *ExplainRequest, opts ...grpc.CallOption) (*ExplainResponse, error)
+	// Decides plain Cedar requests, for actions that are not tools, against one snapshot.
+	Evaluate(ctx context.Context, in *EvaluateRequest, opts ...grpc.CallOption) (*EvaluateResponse, error)
 }
 
 type decisionServiceClient struct {
@@ -156,6 +159,16 @@ func (c *decisionServiceClient) Explain(ctx context.Context, in *ExplainRequest,
 	return out, nil
 }
 
+func (c *decisionServiceClient) Evaluate(ctx context.Context, in *EvaluateRequest, opts ...grpc.CallOption) (*EvaluateResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(EvaluateResponse)
+	err := c.cc.Invoke(ctx, DecisionService_Evaluate_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // DecisionServiceServer is the server API for DecisionService service.
 // All implementations should embed UnimplementedDecisionServiceServer
 // for forward compatibility.
@@ -182,6 +195,8 @@ type DecisionServiceServer interface {
 	ClearTaint(context.Context, *ClearTaintRequest) (*ClearTaintResponse, error)
 	// Shows each step of a call's decision and stores only a log entry. Needs the operator role.
 	Explain(context.Context, *ExplainRequest) (*ExplainResponse, error)
+	// Decides plain Cedar requests, for actions that are not tools, against one snapshot.
+	Evaluate(context.Context, *EvaluateRequest) (*EvaluateResponse, error)
 }
 
 // UnimplementedDecisionServiceServer should be embedded to have
@@ -217,6 +232,9 @@ func (UnimplementedDecisionServiceServer) ClearTaint(context.Context, *ClearTain
 }
 func (UnimplementedDecisionServiceServer) Explain(context.Context, *ExplainRequest) (*ExplainResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Explain not implemented")
+}
+func (UnimplementedDecisionServiceServer) Evaluate(context.Context, *EvaluateRequest) (*EvaluateResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Evaluate not implemented")
 }
 func (UnimplementedDecisionServiceServer) testEmbeddedByValue() {}
 
@@ -400,6 +418,24 @@ func _DecisionService_Explain_Handler(srv interface{}, ctx context.Context, dec 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _DecisionService_Evaluate_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(EvaluateRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(DecisionServiceServer).Evaluate(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: DecisionService_Evaluate_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(DecisionServiceServer).Evaluate(ctx, req.(*EvaluateRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // DecisionService_ServiceDesc is the grpc.ServiceDesc for DecisionService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -442,6 +478,10 @@ var DecisionService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Explain",
 			Handler:    _DecisionService_Explain_Handler,
+		},
+		{
+			MethodName: "Evaluate",
+			Handler:    _DecisionService_Evaluate_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},
