@@ -19,9 +19,9 @@ const module = "github.com/remit-pdp/remit/"
 // layers lists every package, the top first. A package may import its own layer and those below it.
 // A sub-package counts as its parent. Test files may import anything.
 var layers = [][]string{
-	{"e2e", "internal/doctest", "internal/remittest", "internal/pgtest", "internal/oidctest"}, // for tests alone
+	{"e2e", "internal/doctest", "internal/remittest", "internal/pgtest", "internal/oidctest", "internal/nodetest"}, // for tests alone
 	{"cmd", "examples"},
-	{"internal/server", "internal/authzen", "internal/scenario", "internal/gateway", "internal/console"},
+	{"internal/server", "internal/authzen", "internal/scaffold", "internal/scenario", "internal/gateway", "internal/console"},
 	{"pdp", "pep", "internal/client"},
 	{"internal/wiring"},
 	{"internal/bundle", "internal/audit", "internal/auth", "internal/source", "internal/notify"},

@@ -1,0 +1,19 @@
+package nodetest
+
+import (
+	"os"
+	"strings"
+	"testing"
+)
+
+func TestScriptsImportThePackages(t *testing.T) {
+	output, err := Script(t, `import {getCedarVersion} from "@cedar-policy/cedar-wasm/nodejs"; console.log(process.argv[1], getCedarVersion())`, "cedar").CombinedOutput()
+	if err != nil || !strings.HasPrefix(string(output), "cedar 4.") {
+		t.Fatalf("%v: %s", err, output)
+	}
+	for _, name := range []string{"filesystem", "memory", "everything"} {
+		if _, err := os.Stat(Server(t, name)[1]); err != nil {
+			t.Error(err)
+		}
+	}
+}
