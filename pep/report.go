@@ -1,0 +1,99 @@
+package pep
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+)
+
+const maxValueBytes = 1 << 20
+
+// attempt is one try at committing a decision. Its ID never leaves this process's memory but for Remit.
+type attempt struct {
+	client         *Client
+	decisionID, id string
+}
+
+func (a attempt) run(ctx context.Context, effect Effect, permit Permit) (Result, error) {
+	returned := false
+	defer func() {
+		if !returned {
+			_ = a.report(ctx, Result{Outcome: Unknown, ErrorCode: "panic"}) // Silence comes to the same, later.
+		}
+	}()
+	result, err := effect(ctx, permit)
+	returned = true
+
+	result.Outcome, result.DecisionID = cmp.Or(result.Outcome, outcomeOf(err)), a.decisionID
+	result.ReportErr = a.report(ctx, result)
+	if result.Tainted && result.ReportErr != nil && !errors.Is(result.ReportErr, errPartlyReported) {
+		// The cause is not wrapped: an UnavailableError would say that the effect did not run.
+		err = errors.Join(err, errors.New("the effect ran, but its untrusted result could not be reported: "+result.ReportErr.Error()))
+	}
+	return result, err
+}
+
+func outcomeOf(err error) Outcome {
+	var timeout interface{ Timeout() bool }
+	switch code := status.Code(err); {
+	case err == nil:
+		return Succeeded
+	case errors.Is(err, context.Canceled), errors.As(err, &timeout) && timeout.Timeout(), code == codes.DeadlineExceeded, code == codes.Canceled:
+		return Unknown
+	}
+	return Failed
+}
+
+var errPartlyReported = errors.New("the outcome was recorded, but not all of the result")
+
+// report leaves out any detail that Remit refuses, so that the outcome and the taint are recorded regardless.
+func (a attempt) report(ctx context.Context, result Result) error {
+	request := &remitv1.ReportRequest{
+		DecisionId: a.decisionID, AttemptId: a.id, Outcome: result.Outcome, Tainted: result.Tainted,
+		EffectRef: validText(result.EffectRef), ErrorCode: validText(result.ErrorCode), ChangedResources: result.Changed,
+	}
+	if result.Outcome == Succeeded || result.Outcome == Failed {
+		request.Used = result.Used
+	}
+	var leftOut error
+	if len(result.Value) <= maxValueBytes {
+		request.ResultJson = validText(string(result.Value))
+	} else {
+		leftOut = errors.New("the value is larger than 1 MiB")
+	}
+	for {
+		_, err := send(context.WithoutCancel(ctx), a.client, a.client.decisions.Report, request)
+		switch {
+		case err == nil && leftOut != nil:
+			return fmt.Errorf("%w: %w", errPartlyReported, leftOut)
+		case err == nil || !dropRefusedDetail(request, err):
+			return err
+		}
+		leftOut = errors.Join(leftOut, err)
+	}
+}
+
+func dropRefusedDetail(request *remitv1.ReportRequest, err error) bool {
+	message := request.ProtoReflect()
+	for _, detail := range status.Convert(err).Details() {
+		bad, _ := detail.(*errdetails.BadRequest)
+		for _, violation := range bad.GetFieldViolations() {
+			switch name := protoreflect.Name(violation.GetField()); name {
+			case "used", "effect_ref", "error_code", "changed_resources", "result_json":
+				if field := message.Descriptor().Fields().ByName(name); message.Has(field) {
+					message.Clear(field)
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
