@@ -109,20 +109,46 @@ func buildSet(v canon.Value, read func(canon.Value) (types.Value, *valueError)) 
 
 func convertObject(v canon.Value, shape *contract.Shape, r *reads) (types.Value, *valueError) {
 	record := types.RecordMap{}
+	problem := eachRead(v, shape, r, func(key string, member canon.Value, shape *contract.Shape, r *reads) (problem *valueError) {
+		record[types.String(key)], problem = convert(member, shape, r)
+		return problem
+	})
+	if problem != nil {
+		return nil, problem
+	}
+	return types.NewRecord(record), nil
+}
+
+// eachRead visits the members of an object that are present and read.
+func eachRead(v canon.Value, shape *contract.Shape, r *reads, visit func(string, canon.Value, *contract.Shape, *reads) *valueError) *valueError {
 	for i, key := range v.Keys {
 		read := r.field(key)
 		if read == nil || v.Items[i].Kind == canon.Null {
 			continue
 		}
-		at, declared := slices.BinarySearchFunc(shape.Fields, key, func(f contract.Field, name string) int { return strings.Compare(f.Name, name) })
-		if !declared {
-			return nil, badValue("has a member that its schema does not declare, and a policy reads it")
+		member := fieldShape(shape, key)
+		if member == nil {
+			return badValue("has a member that its schema does not declare, and a policy reads it")
 		}
-		value, problem := convert(v.Items[i], shape.Fields[at].Shape, read)
-		if problem != nil {
-			return nil, problem.under(key)
+		if problem := visit(key, v.Items[i], member, read); problem != nil {
+			return problem.under(key)
 		}
-		record[types.String(key)] = value
 	}
-	return types.NewRecord(record), nil
+	return nil
+}
+
+// checkArguments returns convertArguments' error without building the records.
+func checkArguments(arguments canon.Value, shape *contract.Shape, r *reads) error {
+	if problem := check("", arguments, shape, r); problem != nil {
+		return errors.New(problem.describe("the argument"))
+	}
+	return nil
+}
+
+func check(_ string, v canon.Value, shape *contract.Shape, r *reads) *valueError {
+	if !r.onlyTested() && shape.Kind == contract.Record && v.Kind == canon.Object {
+		return eachRead(v, shape, r, check)
+	}
+	_, problem := convert(v, shape, r)
+	return problem
 }

@@ -118,7 +118,7 @@ func (c *Call) enforce() Outcome {
 	var all Outcome
 	for i, resource := range c.checked {
 		for _, agent := range c.input.Agents {
-			one := c.judge(c.tool.action.enforced.policies, &c.enforced, agent, resource)
+			one := c.judgeEnforced(agent, resource)
 			if one.Result != Allowed {
 				if i >= len(c.Resources) && one.Detail == "" {
 					one.Detail = "the call covers a whole subtree, and is not allowed for " + c.tool.show(resource.UID) + " in it"
@@ -129,6 +129,15 @@ func (c *Call) enforce() Outcome {
 		}
 	}
 	return all
+}
+
+func (c *Call) judgeEnforced(agent types.EntityUID, resource Resource) Outcome {
+	if c.enforced.view.direct {
+		if outcome, sure := c.judgeDirectly(agent, resource); sure && c.world.err == nil {
+			return outcome
+		}
+	}
+	return c.judge(c.tool.action.enforced.policies, &c.enforced, agent, resource)
 }
 
 // observe runs the shadow policies on a context of their own, so that an argument which only they

@@ -9,10 +9,11 @@ import (
 
 // view is what a slice or a condition reads of a call's context. Nothing else is built.
 type view struct {
-	parts []types.String
-	input *reads // nil if no argument is read
-	scan  bool
-	role  bool
+	parts  []types.String
+	input  *reads // nil if no argument is read
+	scan   bool
+	role   bool
+	direct bool // its policies are evaluated directly, so the context is built only if that fails
 }
 
 var contextParts = namesOf(callContextType(nil, nil))
@@ -40,12 +41,12 @@ type callContext struct {
 // prepare makes the parts of a context that can be refused.
 func (c *Call) prepare(context *callContext, v view) (err error) {
 	context.view = v
-	if v.input != nil {
-		if context.arguments, err = convertArguments(c.input.Arguments.Value, c.tool.Contract.Shape, v.input); err != nil {
-			return err
-		}
+	if v.input != nil && v.direct {
+		err = checkArguments(c.input.Arguments.Value, c.tool.Contract.Shape, v.input)
+	} else if v.input != nil {
+		context.arguments, err = convertArguments(c.input.Arguments.Value, c.tool.Contract.Shape, v.input)
 	}
-	if v.scan {
+	if v.scan && err == nil {
 		context.scan, err = c.scan()
 	}
 	return err
@@ -78,20 +79,23 @@ func (c *Call) record(context *callContext, role string) types.Record {
 	context.built, context.role = true, role
 	parts := make(types.RecordMap, len(context.view.parts))
 	for _, name := range context.view.parts {
-		parts[name] = c.part(context, name)
+		parts[name] = c.part(context, name, role)
 	}
 	context.record = types.NewRecord(parts)
 	return context.record
 }
 
-func (c *Call) part(context *callContext, name types.String) types.Value {
+func (c *Call) part(context *callContext, name types.String, role string) types.Value {
 	switch name {
 	case "input":
+		if context.arguments == nil { // Prepare has checked that they convert.
+			context.arguments, _ = convertArguments(c.input.Arguments.Value, c.tool.Contract.Shape, context.view.input)
+		}
 		return context.arguments
 	case "scan":
 		return context.scan
 	case "role":
-		return types.String(context.role)
+		return types.String(role)
 	case "derived":
 		return c.derived
 	}

@@ -31,6 +31,8 @@ type Policy struct {
 	test       ast.IsNode      // scope and conditions as one expression, less the action's scope
 	attributes map[string]bool // every attribute name that it reads or tests, and anyTag
 	compiled   *cedar.Policy
+	direct     *term      // nil if it has no direct form
+	alone      [1]*Policy // itself, as a list
 }
 
 func parsePolicies(files map[string][]byte, problems *diag.List) []*Policy {
@@ -153,5 +155,5 @@ func (p *Policy) compile(keepActionScope bool) {
 		tree.Action = p.tree.Action
 	}
 	tree.Position.Offset = p.order
-	p.compiled = cedar.NewPolicyFromAST((*cedarast.Policy)(tree))
+	p.compiled, p.direct, p.alone[0] = cedar.NewPolicyFromAST((*cedarast.Policy)(tree)), directTerm(p.test), p
 }

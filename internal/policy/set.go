@@ -81,6 +81,7 @@ func (s *Set) finish() {
 	s.named.sort()
 	for _, tool := range s.tools {
 		tool.enforcedView = newView(tool.action.enforced.reads)
+		tool.enforcedView.direct = tool.action.enforced.isDirect(tool.Contract.Shape)
 		tool.shadowView = newView(tool.action.shadow.reads)
 	}
 }
