@@ -32,7 +32,7 @@ func Trusted(ctx context.Context, name string) context.Context {
 // roles, any credential will do.
 func access(ctx context.Context, roles ...remitv1.Role) (scope, error) {
 	caller := auth.FromContext(ctx)
-	if caller == nil {
+	if caller == nil || caller.Link {
 		return scope{}, fault.New(codes.Unauthenticated, "NO_CREDENTIAL", "the request has no credential")
 	}
 	if len(roles) > 0 && !caller.Has(roles...) {

@@ -3,6 +3,7 @@ package pdp
 import (
 	"context"
 	"crypto/subtle"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -27,7 +28,7 @@ type apiKey struct {
 
 func decodeKey(data []byte) (*apiKey, error) {
 	stored, err := decodeRecord[record.Key](data)
-	return &apiKey{Key: stored, caller: &auth.Caller{Name: stored.Name, Tenants: stored.Tenants, Roles: rolesOf(stored), User: stored.User}}, err
+	return &apiKey{Key: stored, caller: &auth.Caller{Name: stored.Name, Tenants: stored.Tenants, Roles: rolesOf(stored), User: stored.User, KeyID: stored.Id}}, err
 }
 
 // Authenticate checks a bearer token and returns a context whose requests are its holder's. Use that
@@ -36,6 +37,8 @@ func (e *Engine) Authenticate(ctx context.Context, token string) (context.Contex
 	var caller *auth.Caller
 	var err error
 	switch keyID, isKey := auth.KeyID(token); {
+	case isKey && strings.HasPrefix(keyID, string(ident.Session)):
+		caller, err = e.checkSession(ctx, keyID, token)
 	case isKey:
 		caller, err = e.checkKey(ctx, keyID, token)
 	case token == "":
@@ -56,20 +59,26 @@ func (e *Engine) checkKey(ctx context.Context, keyID, token string) (*auth.Calle
 	if err != nil {
 		return nil, err
 	}
-	hash, now := auth.HashToken(token), e.now()
-	switch {
-	case key == nil || subtle.ConstantTimeCompare(hash[:], key.TokenHash) != 1:
+	if hash := auth.HashToken(token); key == nil || subtle.ConstantTimeCompare(hash[:], key.TokenHash) != 1 {
 		return nil, badKey("the token is not a key of this server")
+	}
+	return key.caller, e.useKey(key)
+}
+
+// useKey refuses a key that has ended, and notes the use of any other.
+func (e *Engine) useKey(key *apiKey) error {
+	now := e.now()
+	switch {
 	case key.RevokedAt != 0:
-		return nil, badKey("the key was revoked")
+		return badKey("the key was revoked")
 	case key.ExpiresAt != 0 && now >= key.ExpiresAt:
-		return nil, badKey("the key has expired")
+		return badKey("the key has expired")
 	}
 	if now-key.notedAt.Load() >= keyUseGrain.Microseconds() {
 		key.notedAt.Store(now)
 		e.keyUse.Store(key.Id, now)
 	}
-	return key.caller, nil
+	return nil
 }
 
 // findKey returns nil if there is no such key.

@@ -151,6 +151,6 @@ func (t *txn) keyValue(key *record.Key) *remitv1.Key {
 	}
 }
 
-func rolesOf(key *record.Key) []remitv1.Role {
-	return each(key.Roles, func(role int32) remitv1.Role { return remitv1.Role(role) })
+func rolesOf(holder interface{ GetRoles() []int32 }) []remitv1.Role {
+	return each(holder.GetRoles(), func(role int32) remitv1.Role { return remitv1.Role(role) })
 }

@@ -18,6 +18,7 @@ import (
 //	        B digest              Bundle
 //	        H VERSION             Activation
 //	shared  u KEY                 TIME of the key's last use
+//	        s SESSION             Session
 //	        l, d, t               as in a tenant, for system-wide limits
 //	tenant  !T                    Tenant
 //	        !g GRANT              Grant
@@ -45,6 +46,7 @@ const (
 	bundlePrefix     = "B"
 	activationPrefix = "H"
 	keyUsePrefix     = "u"
+	sessionPrefix    = "s"
 	historyPrefix    = "E"
 	revisionPrefix   = "G"
 	requestPrefix    = "q"

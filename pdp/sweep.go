@@ -101,6 +101,8 @@ func (t *txn) tidy(space store.Space, key, note []byte) {
 		t.tidyGrant(key, g)
 	case is(counterPrefix) && t.load(space, key, &counter.Tally):
 		t.tidyCounter(space, key, counter)
+	case is(sessionPrefix):
+		t.delete(space, key)
 	case is(historyPrefix) && t.unmarshal(note, keys):
 		for _, key := range keys.Keys {
 			t.delete(space, key)

@@ -8,23 +8,8 @@ import (
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/canon"
 	"github.com/remit-pdp/remit/internal/client"
+	"github.com/remit-pdp/remit/internal/phrase"
 )
-
-var classMeanings = map[remitv1.Class]string{
-	remitv1.Class_CLASS_C0: "local computation",
-	remitv1.Class_CLASS_C1: "an internal read",
-	remitv1.Class_CLASS_C2: "a read of untrusted outside content",
-	remitv1.Class_CLASS_C3: "a reversible write",
-	remitv1.Class_CLASS_C4: "a sensitive write",
-	remitv1.Class_CLASS_C5: "an irreversible or external effect",
-}
-
-var tierMeanings = map[remitv1.Tier]string{
-	remitv1.Tier_TIER_T1: "a notice afterwards",
-	remitv1.Tier_TIER_T2: "the user's own approval",
-	remitv1.Tier_TIER_T3: "one operator who is not the user",
-	remitv1.Tier_TIER_T4: "two operators, one of them an owner",
-}
 
 func approvalRows(approvals []*remitv1.Approval) table {
 	rows := table{{"REQUEST", "STATE", "TIERS", "TOOL", "USER", "AGENT", "COST", "EXPIRES"}}
@@ -53,15 +38,15 @@ func approvalFields(approval *remitv1.Approval) (fields table) {
 	fields.field("target", each(approval.Resources, resourceText)...)
 	fields.field("derived", memberTexts(approval.DerivedJson)...)
 	fields.field("cost", amountsText(approval.Cost))
-	fields.field("class", classText(approval.Class)+": "+classMeanings[approval.Class])
+	fields.field("class", classText(approval.Class)+": "+phrase.ClassMeanings[approval.Class])
 	fields.field("undo", cmp.Or(oneLine(approval.Undo), "none: the contract names no way to undo it"))
 	fields.field("user", entityText(approval.Delegator)+" in "+approval.Tenant)
 	fields.field("agents", strings.Join(each(approval.Agents, entityText), " → "))
 	fields.field("grant", approval.GrantId)
 	fields.field("purpose", onlyIf(approval.Purpose != "", "the agent's own claim, not checked: "+strconv.Quote(approval.Purpose)))
 	fields.field("tainted by", each(approval.Taint, taintText)...)
-	fields.field("needs", each(approval.Tiers, func(tier remitv1.Tier) string { return tierText(tier) + ": " + tierMeanings[tier] })...)
-	fields.field("because", each(approval.Rules, ruleText)...)
+	fields.field("needs", each(approval.Tiers, func(tier remitv1.Tier) string { return tierText(tier) + ": " + phrase.TierMeanings[tier] })...)
+	fields.field("because", each(approval.Rules, phrase.Rule)...)
 	fields.field("answers", each(approval.Votes, voteText)...)
 	fields.field("you", onlyIf(approval.AnswerableTier != remitv1.Tier_TIER_UNSPECIFIED, "may answer for "+tierText(approval.AnswerableTier)),
 		onlyIf(approval.StepUpRequired, "must first sign in afresh, with a second factor"))
@@ -81,16 +66,6 @@ func memberTexts(object string) []string {
 		lines[i] = strconv.Quote(key) + ": " + value.Items[i].JSON()
 	}
 	return lines
-}
-
-func ruleText(rule *remitv1.ApprovalRule) string {
-	source := "the tool's contract"
-	if rule.Policy != nil {
-		source = "policy " + policyText(rule.Policy)
-	} else if rule.LimitId != "" {
-		source = "limit " + rule.LimitId
-	}
-	return source + onlyIf(rule.Message != "", ": "+rule.Message)
 }
 
 func voteText(vote *remitv1.Vote) string {

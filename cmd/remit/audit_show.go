@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
-	"github.com/remit-pdp/remit/internal/audit"
 	"github.com/remit-pdp/remit/internal/client"
 	"github.com/remit-pdp/remit/internal/ident"
+	"github.com/remit-pdp/remit/internal/phrase"
 )
 
 // auditTarget is one call's entries, or one entry.
@@ -58,53 +58,10 @@ func tellStory(out *printer, entries []loggedEntry) {
 		what := strings.TrimSpace(string(e.Kind) + " " + entryResult(e.Entry))
 		out.write(onlyIf(i > 0, "\n"))
 		out.printf("%s  %s  (entry %d of %s)\n", e.Time.Format("2006-01-02T15:04:05.000Z07:00"), what, e.Index, e.Tenant)
-		out.table("  ", entryNews(e.Entry, told))
-	}
-}
-
-// entryNews returns the fields that differ from what the story has told so far.
-func entryNews(e *audit.Entry, told map[string][]string) (fields table) {
-	add := func(name string, values ...string) {
-		if strings.Join(values, "") != "" && !slices.Equal(told[name], values) {
-			told[name] = values
-			fields.field(name, values...)
+		var news table
+		for _, field := range phrase.EntryNews(e.Entry, told) {
+			news.field(field.Name, field.Values...)
 		}
+		out.table("  ", news)
 	}
-	add("decision", e.DecisionID)
-	add("tool", e.Tool)
-	add("arguments", e.Arguments)
-	add("resources", each(e.Resources, loggedResourceText)...)
-	add("derived", e.Derived)
-	add("cost", amountsText(e.Cost.Map()))
-	add("purpose", e.Purpose)
-	add("key", e.IdempotencyKey)
-	add("user", e.User)
-	add("agents", strings.Join(e.Agents, " > "))
-	add("grants", each(e.Grants, func(g audit.Grant) string {
-		return g.ID + onlyIf(g.Revision > 0, fmt.Sprint(" at revision ", g.Revision))
-	})...)
-	add("run", e.RunID)
-	add("credential", e.Actor)
-	add("trace", e.TraceID)
-	add("bundle", e.BundleDigest)
-	add("contract", e.ContractDigest)
-	add("facts", e.Facts)
-	add("tier", onlyIf(e.Tier > 0, fmt.Sprint("T", e.Tier)))
-	add("tainted", onlyIf(e.Tainted, "yes"))
-	add("policies", e.Policies...)
-	add("shadow", commas(e.Shadow)+onlyIf(e.ShadowVerdict != 0, " would give "+client.EnumName(e.ShadowVerdict)))
-	add("approval", e.ApprovalID)
-	add("approvers", each(e.Approvers, func(a audit.Approver) string { return fmt.Sprintf("%s for T%d, shown %s", a.User, a.Tier, a.Shown) })...)
-	fields.field("detail", e.Detail, onlyIf(e.Replayed, "a repeat of an earlier request"))
-	fields.field("used", amountsText(e.Used.Map()))
-	fields.field("effect", e.EffectRef)
-	fields.field("error", e.ErrorCode)
-	fields.field("changed", each(e.Changed, loggedResourceText)...)
-	fields.field("change", e.Change)
-	fields.field("note", e.Note)
-	return fields
-}
-
-func loggedResourceText(r audit.Resource) string {
-	return resourceText(&remitv1.Resource{Type: r.Type, Id: r.ID, Role: r.Role})
 }

@@ -109,20 +109,3 @@ func (c *resumeCmd) Run(ctx context.Context, out *printer, api *client.Client) e
 	}
 	return out.result(response.Halt, func() { out.printf("resumed %s\n", targetText(response.Halt.GetTarget())) })
 }
-
-func targetText(target *remitv1.HaltTarget) string {
-	where := " in " + cmp.Or(target.GetTenant(), "every tenant")
-	switch {
-	case target.GetEverything():
-		return "everything"
-	case target.GetGrantId() != "":
-		return "run " + target.GrantId
-	case target.GetTool() != "":
-		return "tool " + target.Tool + where
-	case target.GetAgent() != "":
-		return "agent " + target.Agent + where
-	case target.GetUser() != "":
-		return "user " + target.User + where
-	}
-	return "tenant " + target.GetTenant()
-}

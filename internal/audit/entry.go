@@ -41,6 +41,9 @@ const (
 	TaintCleared      Kind = "taint_cleared"
 	KeyCreated        Kind = "key_created"
 	KeyRevoked        Kind = "key_revoked"
+	LinkCreated       Kind = "link_created"
+	SignedIn          Kind = "signed_in"
+	SignedOut         Kind = "signed_out"
 	BundleActivated   Kind = "bundle_activated"
 	SecretRotated     Kind = "secret_rotated"
 	Restored          Kind = "restored"
@@ -52,6 +55,7 @@ var Kinds = []Kind{
 	Authorize, Reserve, Commit, Release, Expire, Report, Unknown, Reconcile, GetCall, Explain, Evaluate,
 	GrantIssued, GrantRevised, GrantRevoked, EntitiesPut, EntitiesDeleted, ApprovalRequested, Approved, Rejected,
 	Halted, Resumed, Tainted, TaintCleared, KeyCreated, KeyRevoked, BundleActivated, SecretRotated, Restored, Pruned,
+	LinkCreated, SignedIn, SignedOut,
 }
 
 // Entry is one event. Empty fields are left out of its line.

@@ -18,6 +18,11 @@ type Caller struct {
 	Tenants []string
 	Roles   []remitv1.Role
 	User    string // the ID of the User that it stands for; empty if none
+	KeyID   string // empty unless it is a key
+
+	// SessionID is set for a console session, and for a Link, which can do nothing but start one.
+	SessionID string
+	Link      bool
 
 	// SteppedUpAt is when the user last authenticated with a second factor; zero if not known to have.
 	SteppedUpAt time.Time

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,6 +30,7 @@ var signingAlgorithms = []jose.SignatureAlgorithm{
 // A claim's name may be a path with dots, such as realm_access.roles.
 type OIDCConfig struct {
 	Issuer, Audience string
+	ClientID         string // the console's, which is the audience of its ID tokens; may be empty
 
 	UserClaim    string // "sub" if empty
 	RolesClaim   string // "remit_roles" if empty
@@ -56,14 +58,14 @@ type OIDC struct {
 
 // NewOIDC does not contact the provider, so that keys keep working while it is down.
 func NewOIDC(config OIDCConfig) (*OIDC, error) {
-	if err := checkProviderURL(config.Issuer); err != nil {
+	if err := CheckProviderURL(config.Issuer); err != nil {
 		return nil, fmt.Errorf("the OIDC issuer %w", err)
 	}
 	if config.Audience == "" {
 		return nil, errors.New("OIDC needs an audience, or a token for any other service would be good here")
 	}
 	config.fillDefaults()
-	o := &OIDC{config: config, checks: oidc.Config{ClientID: config.Audience, Now: config.Now}}
+	o := &OIDC{config: config, checks: oidc.Config{SkipClientIDCheck: true, Now: config.Now}}
 	for _, algorithm := range signingAlgorithms {
 		o.checks.SupportedSigningAlgs = append(o.checks.SupportedSigningAlgs, string(algorithm))
 	}
@@ -88,11 +90,18 @@ func (o *OIDC) Verify(ctx context.Context, token string) (*Caller, error) {
 	} else if err != nil {
 		return nil, badToken(strings.TrimPrefix(err.Error(), "oidc: "))
 	}
+	if !slices.ContainsFunc(checked.Audience, o.config.isAudience) {
+		return nil, badToken(fmt.Sprintf("expected audience %q got %q", o.config.Audience, checked.Audience))
+	}
 	var all claims
 	if checked.Claims(&all) != nil || checked.Subject == "" {
 		return nil, badToken("it has no sub claim")
 	}
 	return o.config.caller(checked.Subject, all), nil
+}
+
+func (c *OIDCConfig) isAudience(audience string) bool {
+	return audience != "" && (audience == c.Audience || audience == c.ClientID)
 }
 
 // verified stands in for go-oidc's key set, whose errors do not tell a bad token from a provider

@@ -31,7 +31,7 @@ const (
 )
 
 var providerClient = &http.Client{CheckRedirect: func(next *http.Request, _ []*http.Request) error {
-	return checkProviderURL(next.URL.String())
+	return CheckProviderURL(next.URL.String())
 }}
 
 // providerKeys holds a provider's signing keys, and fetches them when they are old or none fits.
@@ -106,7 +106,7 @@ func discoverKeys(ctx context.Context, issuer string) ([]jose.JSONWebKey, error)
 	if err := provider.Claims(&metadata); err != nil {
 		return nil, err
 	}
-	if err := checkProviderURL(metadata.JWKSURL); err != nil {
+	if err := CheckProviderURL(metadata.JWKSURL); err != nil {
 		return nil, fmt.Errorf("its jwks_uri %w", err)
 	}
 	return fetchKeys(ctx, metadata.JWKSURL)
@@ -144,8 +144,8 @@ func readKeys(body io.Reader) (keys []jose.JSONWebKey, err error) {
 	return keys, nil
 }
 
-// checkProviderURL refuses a place where someone on the network could swap the keys.
-func checkProviderURL(address string) error {
+// CheckProviderURL refuses a place where someone on the network could swap the keys.
+func CheckProviderURL(address string) error {
 	parsed, err := url.Parse(address)
 	if err != nil || parsed.Host == "" || parsed.User != nil {
 		return errors.New("must be a URL such as https://login.example.com")

@@ -23,6 +23,7 @@ const (
 	Approval Kind = "apr1"
 	Notice   Kind = "ntc1"
 	Key      Kind = "key1"
+	Session  Kind = "ses1"
 )
 
 // Encoding keeps the order of the bytes that it encodes.

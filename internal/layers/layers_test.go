@@ -22,7 +22,7 @@ var layers = [][]string{
 	{"e2e", "internal/doctest", "internal/remittest", "internal/pgtest", "internal/oidctest", "internal/nodetest"}, // for tests alone
 	{"cmd", "examples"},
 	{"internal/server", "internal/authzen", "internal/scaffold", "internal/scenario", "internal/gateway", "internal/console"},
-	{"pdp", "pep", "internal/client"},
+	{"pdp", "pep", "internal/client", "internal/phrase"},
 	{"internal/wiring"},
 	{"internal/bundle", "internal/audit", "internal/auth", "internal/source", "internal/notify"},
 	{"internal/policy", "internal/grant", "internal/budget", "internal/limit", "internal/approval", "internal/tally"},

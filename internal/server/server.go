@@ -27,6 +27,7 @@ var services = []*grpc.ServiceDesc{
 	&remitv1.ApprovalService_ServiceDesc,
 	&remitv1.AdminService_ServiceDesc,
 	&remitv1.AuditService_ServiceDesc,
+	&remitv1.SessionService_ServiceDesc,
 }
 
 // shutdownGrace is how long requests under way may take to finish.
