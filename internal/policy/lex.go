@@ -135,7 +135,7 @@ func (s *source) find(word string, after ...string) diag.Position {
 func (s *source) screen(problems *diag.List) bool {
 	for i, t := range s.tokens {
 		if t.text == "/*" {
-			problems.Errorf(s.at(t), "Cedar has no /* */ comments").Hint = "start each line of the comment with //"
+			reportBlockComment(s.at(t), problems)
 			return false
 		}
 		if i > 0 && s.tokens[i-1].text == "?" && (t.text == "principal" || t.text == "resource") {
@@ -173,6 +173,10 @@ func (s *source) tooDeep() (token, bool) {
 		}
 	}
 	return token{}, false
+}
+
+func reportBlockComment(at diag.Position, problems *diag.List) {
+	problems.Errorf(at, "Cedar has no /* */ comments").Hint = "start each line of the comment with //"
 }
 
 func reportNesting(at diag.Position, problems *diag.List) {

@@ -50,6 +50,8 @@ func parseSchema(s *source, problems *diag.List) *schemaast.Schema {
 	var parsed cedarschema.Schema
 	if t, ok := s.typesTooDeep(); ok {
 		problems.Errorf(s.at(t), "the schema is nested more than %d deep", maxNesting)
+	} else if i := slices.IndexFunc(s.tokens, func(t token) bool { return t.text == "/*" }); i >= 0 {
+		reportBlockComment(s.at(s.tokens[i]), problems)
 	} else if !strings.HasSuffix(strings.ToLower(s.file), ".json") {
 		if err := parsed.UnmarshalCedar([]byte(s.text)); err != nil {
 			line, column, message := splitSyntaxError(err)
@@ -98,6 +100,9 @@ func (f *schemaFiles) merge(s *source, name types.Path, from schemaast.Namespace
 			declared.AppliesTo = nil
 			from.Actions[id] = declared
 		}
+	}
+	if slices.Contains(slices.Concat(namesOf(from.Entities), namesOf(from.Enums)), "Action") {
+		problems.Errorf(s.find("Action", "entity"), "an entity type cannot be named Action").Hint = "declare each action with: action NAME appliesTo { ... };"
 	}
 	maps.Copy(into.Annotations, from.Annotations)
 	mergeDeclarations(s, "entity", into.Entities, from.Entities, problems)

@@ -36,6 +36,7 @@ func (s *Set) validatePolicies(problems *diag.List) bool {
 		if r.checkNames() {
 			r.slice()
 		}
+		r.checkConfusables()
 		*problems = append(*problems, r.problems()...)
 	}
 	return (*problems)[before:].Err() == nil
