@@ -4,8 +4,10 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -14,9 +16,9 @@ import (
 // commands lists every command. A command's Run method may ask for a context.Context, a *printer and,
 // if it or its parent embeds remote, a *client.Client. Its Help method returns its examples.
 type commands struct {
-	Format string `enum:"text,json" default:"text" placeholder:"text|json" help:"How to print results."`
+	Format string `enum:"text,json,github" default:"text" placeholder:"text|json" help:"How to print results."`
 
-	Validate validateCmd `cmd:"" group:"author" help:"Check a bundle."`
+	Validate validateCmd `cmd:"" group:"author" format:"github" help:"Check a bundle."`
 	Schema   schemaCmd   `cmd:"" group:"author" help:"Print a bundle's whole Cedar schema."`
 
 	Serve serveCmd `cmd:"" group:"run" help:"Run the decision point."`
@@ -72,7 +74,10 @@ func run(ctx context.Context, out *printer, args []string) error {
 	if err := refuseBlanks(parsed); err != nil {
 		return err
 	}
-	out.json = cli.Format == "json"
+	if err := checkFormat(cli.Format, parsed.Selected()); err != nil {
+		return err
+	}
+	out.format, out.json = cli.Format, cli.Format == "json"
 	parsed.BindTo(ctx, (*context.Context)(nil))
 	parsed.Bind(out)
 	if flags := remoteOf(parsed.Selected()); flags != nil {
@@ -96,6 +101,14 @@ func newParser(cli *commands) (*kong.Kong, error) {
 		kong.PostBuild(ungroupSubcommands),
 		kong.DefaultEnvars("REMIT"),
 	)
+}
+
+// checkFormat allows text, JSON, and what the command's format tags name.
+func checkFormat(format string, command *kong.Node) error {
+	if format == "text" || format == "json" || slices.Contains(command.Tag.GetAll("format"), format) {
+		return nil
+	}
+	return withHint(fmt.Errorf("%s has no --format %s", command.FullPath(), format), "see %s --help", command.FullPath())
 }
 
 // spellHelp reads "remit" and "remit help COMMAND" as requests for help.

@@ -19,6 +19,7 @@ import (
 // given, so that only a format string can move the cursor.
 type printer struct {
 	stdout, stderr io.Writer
+	format         string
 	json           bool
 	err            error // the first failed write to stdout
 }

@@ -37,7 +37,8 @@ type Contract struct {
 	Digest     string // hex SHA-256 of Definition
 
 	schema *schema
-	prices []price // sorted by unit
+	prices []price  // sorted by unit
+	waived []string // kinds of advice
 }
 
 // ResourceKind says how an argument names a resource.

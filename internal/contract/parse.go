@@ -25,7 +25,7 @@ var (
 	contractKeys = []string{
 		"name", "title", "description", "inputSchema", "outputSchema", "annotations", "icons", "execution", "_meta", "$schema",
 		"version", "class", "tier", "tier_reason", "resources", "derive", "cost", "estimate", "taints", "scan",
-		"sensitive", "immaterial", "require_key", "timeout", "undo", "output",
+		"sensitive", "immaterial", "require_key", "timeout", "undo", "output", "waive",
 	}
 	noArguments = canon.Value{Kind: canon.Object}.With("properties", canon.Value{Kind: canon.Object})
 )
@@ -72,6 +72,7 @@ func readContract(entry yamlfile.Node) *Contract {
 	r.readDerive()
 	r.readTreatments()
 	r.readOutput()
+	r.readWaivers()
 	return r.Contract
 }
 
@@ -220,6 +221,12 @@ func (r reader) readOutput() {
 	}
 	for _, node := range fields.Get("mask_fields").OneOrList() {
 		r.Output.MaskFields = append(r.Output.MaskFields, readPointer(node))
+	}
+}
+
+func (r reader) readWaivers() {
+	for _, node := range r.fields.Get("waive").OneOrList() {
+		r.waived = append(r.waived, node.OneOf(unboundedStrings, noOutputSchema, noAnnotations))
 	}
 }
 
