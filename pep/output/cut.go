@@ -1,0 +1,69 @@
+package output
+
+import (
+	"sort"
+	"unicode/utf8"
+
+	"github.com/remit-pdp/remit/internal/canon"
+)
+
+// keptWhole is the length up to which a string in a structured result is never cut, since it may be an ID.
+const keptWhole = 128
+
+// cutText cuts blocks in place to a total size, and reports whether it had to. Zero is no cap.
+func cutText(blocks []string, maxBytes int) (cut bool) {
+	left := maxBytes
+	for i, block := range blocks {
+		if maxBytes > 0 && len(block) > left {
+			blocks[i], cut = prefix(block, left), true
+		}
+		left = max(left-len(block), 0)
+	}
+	return cut
+}
+
+// prefix is the first n bytes, less any part of a character.
+func prefix(text string, n int) string {
+	for n > 0 && !utf8.RuneStart(text[n]) {
+		n--
+	}
+	return text[:n]
+}
+
+// shrink shortens a document's long strings and lists until it fits, and reports whether it does.
+func shrink(document string, maxBytes int) (string, bool) {
+	if maxBytes == 0 || len(document) <= maxBytes {
+		return document, true
+	}
+	value, err := canon.Parse(document)
+	if err != nil {
+		return "", false
+	}
+	tooLong := sort.Search(maxBytes+1, func(n int) bool {
+		room := maxBytes
+		short := shorten(value, n, &room)
+		return room < 0 || len(short.JSON()) > maxBytes
+	})
+	if tooLong == 0 {
+		return "", false
+	}
+	return shorten(value, tooLong-1, &maxBytes).JSON(), true
+}
+
+// shorten keeps n members of each list and n bytes of each string. It gives up once room is
+// negative, so that a try costs no more than the cap.
+func shorten(v canon.Value, n int, room *int) canon.Value {
+	if keep := max(n, keptWhole); v.Kind == canon.String && len(v.Text) > keep {
+		v.Text = prefix(v.Text, keep) + "…"
+	}
+	*room -= max(len(v.Text), 1)
+	items := v.Items
+	if v.Kind == canon.Array {
+		items = items[:min(len(items), n)]
+	}
+	v.Items = nil
+	for i := 0; i < len(items) && *room >= 0; i++ {
+		v.Items = append(v.Items, shorten(items[i], n, room))
+	}
+	return v
+}

@@ -1,0 +1,75 @@
+package output
+
+import (
+	"cmp"
+	"net/netip"
+	"regexp"
+	"strings"
+
+	"github.com/remit-pdp/remit/internal/diag"
+)
+
+const (
+	maxErrorRunes = 2000
+	maskedHost    = "[host]"
+)
+
+var (
+	// stackLine matches a line of a trace from JavaScript, Java, .NET, Python, Go, Ruby, PHP or Rust.
+	stackLine = regexp.MustCompile(`^\s+at .*(?:\)|:\d+|:line \d+|<anonymous>)(?: [{~].*)?\s*$|^\s+\.\.\. \d+ (?:more|common frames)|^\s*--- End of .*stack trace` +
+		`|^Traceback \(most recent|^\s+File ".*", line \d+|^During handling of the above|^The above exception was` +
+		`|^goroutine \d+ .*\]:|^\s+\S+\.(?:go|s):\d+|^[\w./*()\[\]-]*\.[\w*()\[\].-]+\((?:0x.*|\{.*|\.\.\.)?\)$|^panic\(|^created by \S+` +
+		`|^\s*(?:from )?\S+\.rb:\d+:in |^#\d+ (?:\S+\(\d+\)|\{main\})|^(?i:stack ?(?:back)?trace):?\s*$|^\s+\d+: +\S+::\S`)
+	// inlineFrame is a frame of a trace that was put on one line, as JSON does.
+	inlineFrame = regexp.MustCompile(`(?:\\r)?\\n(?:\s+|\\t)(?:at |File \\")(?:[^\\"]|\\[^n])*`)
+
+	hostShapes = []shape{
+		hostsLike(nil, `\b[A-Za-z][A-Za-z0-9+.-]*://[^\s"'<>]*[^\s"'<>.,:;)]`),
+		hostsLike(standsAlone, `\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?`),
+		hostsLike(isIPv6, `\[[0-9A-Fa-f:.]+(?:%\w+)?\](?::\d+)?|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:]*[0-9A-Fa-f]`),
+		hostsLike(notInPath, `\b[A-Za-z][\w.-]*:\d{2,5}\b`),
+		hostsLike(notInPath, `(?i)\b(?:localhost|(?:[a-z0-9-]+\.)+(?:com|net|org|io|dev|app|cloud|ai|co|edu|gov|eu|de|uk|us|fr|internal|intranet|local|localdomain|lan|corp|svc|consul|example|test|invalid))\b`),
+		hostsLike(nil, `(?:ENOTFOUND|EAI_AGAIN|UnknownHostException:|tcp: lookup|(?i:resolve host:|host ?name ["']|host=['"]?|server at ")) ?(?P<hide>[\w.-]*\w)`),
+	}
+)
+
+func hostsLike(accept func(string, span) bool, pattern string) shape {
+	return shape{pattern: regexp.MustCompile(pattern), mask: maskedHost, accept: accept}
+}
+
+func isIPv6(text string, s span) bool {
+	address, _, _ := strings.Cut(strings.TrimPrefix(text[s.from:s.to], "["), "]")
+	_, err := netip.ParseAddr(address)
+	return err == nil && standsAlone(text, s)
+}
+
+// notInPath leaves the names of files, such as /app/.env.local and app.test.js, which the agent needs.
+func notInPath(text string, s span) bool {
+	afterSlash := strings.HasSuffix(strings.TrimSuffix(text[:s.from], "."), "/")
+	return !afterSlash && (!strings.HasPrefix(text[s.to:], ".") || !isWordAt(text, s.to+1))
+}
+
+// Failure makes a tool's error text fit for the agent: it is masked like a result, loses stack traces,
+// URLs, hosts and addresses, and is cut to 2,000 characters. It is marked if the tool's results are.
+func (c *Checker) Failure(text string) string {
+	// Enough is read past the limit for a long trace, and for a host that the limit would cut in two.
+	text = withoutStacks(diag.Shorten(c.masker.document(text), 32*maxErrorRunes))
+	text = diag.Shorten(masker{shapes: hostShapes}.text(text), maxErrorRunes)
+	if c.rules.Untrusted {
+		text = markAsData(text)
+	}
+	return cmp.Or(text, "The tool failed.")
+}
+
+func withoutStacks(text string) string {
+	var kept []string
+	inTrace := false
+	for line := range strings.Lines(inlineFrame.ReplaceAllString(text, "")) {
+		line = strings.TrimRight(line, "\r\n")
+		// What is indented below a frame is its source, or the error's own fields.
+		if inTrace = stackLine.MatchString(line) || inTrace && strings.TrimLeft(line, " \t}") != line; !inTrace {
+			kept = append(kept, line)
+		}
+	}
+	return strings.TrimSpace(strings.Join(kept, "\n"))
+}

@@ -1,0 +1,151 @@
+package output
+
+import (
+	"encoding/base64"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/remit-pdp/remit/internal/canon"
+	"github.com/remit-pdp/remit/internal/contract"
+)
+
+const (
+	maskedSecret = "[masked secret]"
+	maskedValue  = "[masked]"
+)
+
+type masker struct {
+	shapes  []shape
+	fields  []canon.Pointer
+	secrets []string
+	echoes  *wordSet // the values of masked fields, to hide where they come again
+}
+
+// shape is a kind of text to hide.
+type shape struct {
+	// pattern hides its group named "hide", or else all of the match.
+	pattern *regexp.Regexp
+	mask    string
+	needs   string                         // text that every match holds; "" is in everything
+	folded  bool                           // the pattern is run on the text in lower case
+	accept  func(text string, s span) bool // nil accepts every match
+}
+
+type span struct {
+	from, to int
+	mask     string
+}
+
+func newMasker(rules contract.Output) masker {
+	m := masker{shapes: slices.Clone(secretShapes), fields: rules.MaskFields}
+	for _, kind := range rules.Mask {
+		m.shapes = append(m.shapes, personalShapes[kind])
+	}
+	for _, pattern := range rules.MaskPatterns {
+		// The contract has compiled it.
+		m.shapes = append(m.shapes, shape{pattern: regexp.MustCompile(pattern), mask: maskedValue})
+	}
+	return m
+}
+
+// hiding adds each secret as it is, and as it reads inside JSON, a URL or base64.
+func (m masker) hiding(secrets []string) masker {
+	m.secrets = slices.Clone(m.secrets)
+	for _, secret := range secrets {
+		if secret = strings.TrimSpace(secret); secret == "" {
+			continue
+		}
+		quoted, _ := jsontext.AppendQuote(nil, secret)
+		spellings := []string{secret, string(quoted[1 : len(quoted)-1]), url.QueryEscape(secret), url.PathEscape(secret),
+			base64.RawStdEncoding.EncodeToString([]byte(secret))}
+		m.secrets = append(m.secrets, slices.Compact(slices.Sorted(slices.Values(spellings)))...)
+	}
+	return m
+}
+
+// text masks plain text. All matches are found before any is replaced, so one cannot break up another.
+func (m masker) text(text string) string {
+	var spans []span
+	for _, secret := range m.secrets {
+		for at := 0; ; {
+			i := strings.Index(text[at:], secret)
+			if i < 0 {
+				break
+			}
+			at += i + len(secret)
+			spans = append(spans, span{at - len(secret), at, maskedSecret})
+		}
+	}
+	folded := lowerASCII(text)
+	for _, s := range m.shapes {
+		spans = s.find(spans, text, folded)
+	}
+	return replace(text, m.echoes.find(spans, text))
+}
+
+func (s shape) find(spans []span, text, folded string) []span {
+	searched := text
+	if s.folded {
+		searched = folded
+	}
+	if !strings.Contains(searched, s.needs) {
+		return spans
+	}
+	hidden := max(s.pattern.SubexpIndex("hide"), 0)
+	for _, match := range s.pattern.FindAllStringSubmatchIndex(searched, -1) {
+		found := span{match[2*hidden], match[2*hidden+1], s.mask}
+		if found.from < found.to && (s.accept == nil || s.accept(text, found)) {
+			spans = append(spans, found)
+		}
+	}
+	return spans
+}
+
+// replace puts one mask in the place of each run of spans that overlap.
+func replace(text string, spans []span) string {
+	if len(spans) == 0 {
+		return text
+	}
+	slices.SortStableFunc(spans, func(a, b span) int { return a.from - b.from })
+	var out strings.Builder
+	done := 0
+	for _, s := range spans {
+		if s.from >= done {
+			out.WriteString(text[done:s.from])
+			out.WriteString(s.mask)
+		}
+		done = max(done, s.to)
+	}
+	out.WriteString(text[done:])
+	return out.String()
+}
+
+// lowerASCII keeps every offset, which strings.ToLower does not.
+func lowerASCII(text string) string {
+	lower := []byte(text)
+	for i, c := range lower {
+		if 'A' <= c && c <= 'Z' {
+			lower[i] = c + 'a' - 'A'
+		}
+	}
+	return string(lower)
+}
+
+func isWordAt(text string, i int) bool {
+	if i < 0 || i >= len(text) {
+		return false
+	}
+	c := text[i]
+	return '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'
+}
+
+// startsWord also takes the end of an escape, as in "a\nghp_…", for the end of a word.
+func startsWord(text string, s span) bool {
+	return !isWordAt(text, s.from-1) || s.from > 1 && text[s.from-2] == '\\'
+}
+
+func standsAlone(text string, s span) bool { return startsWord(text, s) && !isWordAt(text, s.to) }
