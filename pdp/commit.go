@@ -15,6 +15,9 @@ func (e *Engine) Commit(ctx context.Context, req *remitv1.CommitRequest) (*remit
 	if err := required("attempt_id", req.GetAttemptId(), maxAttemptBytes); err != nil {
 		return nil, err
 	}
+	if req.GetReceiptAudience() != "" {
+		return e.commitWithReceipt(ctx, req)
+	}
 	answer, err := e.redeem(ctx, redemption{
 		kind: audit.Commit, decisionID: req.GetDecisionId(), call: req.GetCall(), attemptID: req.GetAttemptId(),
 		admit: func(d *decision, stored *record.Call) { d.commit(stored, req.GetAttemptId()) },

@@ -22,6 +22,8 @@ type redemption struct {
 	attemptID  string // empty for Reserve
 	// admit stores what follows from the call being allowed again.
 	admit func(d *decision, stored *record.Call)
+	// observe sees every allow, a replayed one too. It may be nil.
+	observe func(d *decision, stored *record.Call)
 }
 
 // redeem decides a call again, in one transaction with what follows from the verdict.
@@ -54,6 +56,9 @@ func (e *Engine) redeem(ctx context.Context, m redemption) (*remitv1.Decision, e
 			answer.ExpiresAt = timestamp(stored.DueAt)
 		}
 		answer.Tiers, answer.ApprovalId = tierValues(stored.Tiers), stored.ApprovalId
+		if m.observe != nil {
+			m.observe(d, stored)
+		}
 		return nil
 	})
 	if err == nil {

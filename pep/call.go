@@ -24,7 +24,8 @@ type Call struct {
 	Tainted        bool              `json:"tainted,omitempty"`         // the agent has seen untrusted content
 	Purpose        string            `json:"purpose,omitempty"`         // the agent's account of why, for approvers
 
-	// Audience asks for a Permit.Receipt that this upstream will accept.
+	// Audience asks for a Permit.Receipt that this upstream will accept. Permit.Arguments are then the
+	// ones that it covers, with derived values where the contract puts them.
 	Audience string `json:"audience,omitempty"`
 	// ApprovalWait is how long to wait for people before returning an ApprovalRequiredError.
 	ApprovalWait time.Duration `json:"approval_wait,omitempty"`

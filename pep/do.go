@@ -49,7 +49,9 @@ func (c *Client) authorize(ctx context.Context, call Call) (*remitv1.Decision, e
 
 func (c *Client) commitAndAct(ctx context.Context, decisionID string, call Call, effect Effect) (Result, error) {
 	a := attempt{client: c, decisionID: decisionID, id: rand.Text()}
-	response, err := send(ctx, c, c.decisions.Commit, &remitv1.CommitRequest{DecisionId: decisionID, Call: call.message(), AttemptId: a.id})
+	response, err := send(ctx, c, c.decisions.Commit, &remitv1.CommitRequest{
+		DecisionId: decisionID, Call: call.message(), AttemptId: a.id, ReceiptAudience: call.Audience,
+	})
 	decision := response.GetDecision()
 	if err == nil {
 		if err = refusal(decision); err != nil && !decision.GetReplayed() {
@@ -62,7 +64,8 @@ func (c *Client) commitAndAct(ctx context.Context, decisionID string, call Call,
 		return Result{}, err
 	}
 	return a.run(ctx, effect, Permit{
-		Arguments: json.RawMessage(decision.GetArgumentsJson()),
+		Arguments: json.RawMessage(cmp.Or(response.GetReceiptArgumentsJson(), decision.GetArgumentsJson())),
+		Receipt:   response.GetReceipt(),
 		Derived:   json.RawMessage(cmp.Or(decision.GetDerivedJson(), "{}")),
 		Decision:  decision,
 	})

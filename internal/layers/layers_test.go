@@ -28,7 +28,7 @@ var layers = [][]string{
 	{"internal/policy", "internal/grant", "internal/budget", "internal/limit", "internal/approval", "internal/tally"},
 	{"store"},
 	{"internal/contract", "internal/yamlfile", "internal/secret", "internal/memo", "policies"},
-	{"internal/amount", "internal/canon", "internal/diag", "internal/fault", "internal/ident", "internal/gen", "gen"},
+	{"internal/amount", "internal/canon", "internal/receipt", "internal/sandbox", "internal/diag", "internal/fault", "internal/ident", "internal/gen", "gen"},
 }
 
 // apiOnly are the packages that reach Remit through its API, and so work against any server.

@@ -20,6 +20,7 @@ func (s *Server) newHTTP(served []service, probes *health) *http.Server {
 	mountConnect(s.Mux, served)
 	s.Mux.HandleFunc("GET /healthz", probes.serveAlive)
 	s.Mux.HandleFunc("GET /readyz", probes.serveReady)
+	s.mountReceiptKeys(probes.engine)
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
 	protocols.SetHTTP2(true)

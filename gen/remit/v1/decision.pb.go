@@ -541,9 +541,11 @@ type CommitRequest struct {
 	// The call that was authorized. Required.
 	Call *Call `protobuf:"bytes,2,opt,name=call,proto3" json:"call,omitempty"`
 	// Random, at most 128 bytes, and kept only in this process's memory. Required.
-	AttemptId     string `protobuf:"bytes,3,opt,name=attempt_id,json=attemptId,proto3" json:"attempt_id,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	AttemptId string `protobuf:"bytes,3,opt,name=attempt_id,json=attemptId,proto3" json:"attempt_id,omitempty"`
+	// If set, an allow comes with a receipt for this audience. At most 1,000 bytes.
+	ReceiptAudience string `protobuf:"bytes,4,opt,name=receipt_audience,json=receiptAudience,proto3" json:"receipt_audience,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *CommitRequest) Reset() {
@@ -597,13 +599,24 @@ func (x *CommitRequest) GetAttemptId() string {
 	return ""
 }
 
+func (x *CommitRequest) GetReceiptAudience() string {
+	if x != nil {
+		return x.ReceiptAudience
+	}
+	return ""
+}
+
 // The answer to Commit.
 type CommitResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The decision.
-	Decision      *Decision `protobuf:"bytes,1,opt,name=decision,proto3" json:"decision,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Decision *Decision `protobuf:"bytes,1,opt,name=decision,proto3" json:"decision,omitempty"`
+	// A JWT that shows an upstream this one call, until act_before. It is a credential: never log it.
+	Receipt string `protobuf:"bytes,2,opt,name=receipt,proto3" json:"receipt,omitempty"`
+	// The arguments that the receipt covers: the canonical ones, with derived values where the contract puts them.
+	ReceiptArgumentsJson string `protobuf:"bytes,3,opt,name=receipt_arguments_json,json=receiptArgumentsJson,proto3" json:"receipt_arguments_json,omitempty"`
+	unknownFields        protoimpl.UnknownFields
+	sizeCache            protoimpl.SizeCache
 }
 
 func (x *CommitResponse) Reset() {
@@ -641,6 +654,20 @@ func (x *CommitResponse) GetDecision() *Decision {
 		return x.Decision
 	}
 	return nil
+}
+
+func (x *CommitResponse) GetReceipt() string {
+	if x != nil {
+		return x.Receipt
+	}
+	return ""
+}
+
+func (x *CommitResponse) GetReceiptArgumentsJson() string {
+	if x != nil {
+		return x.ReceiptArgumentsJson
+	}
+	return ""
 }
 
 // Gives up a decision.
@@ -1974,15 +2001,18 @@ const file_remit_v1_decision_proto_rawDesc = "" +
 	"\x04call\x18\x02 \x01(\v2\x0e.remit.v1.CallR\x04call\x12+\n" +
 	"\x03ttl\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\"A\n" +
 	"\x0fReserveResponse\x12.\n" +
-	"\bdecision\x18\x01 \x01(\v2\x12.remit.v1.DecisionR\bdecision\"s\n" +
+	"\bdecision\x18\x01 \x01(\v2\x12.remit.v1.DecisionR\bdecision\"\x9e\x01\n" +
 	"\rCommitRequest\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\x12\"\n" +
 	"\x04call\x18\x02 \x01(\v2\x0e.remit.v1.CallR\x04call\x12\x1d\n" +
 	"\n" +
-	"attempt_id\x18\x03 \x01(\tR\tattemptId\"@\n" +
+	"attempt_id\x18\x03 \x01(\tR\tattemptId\x12)\n" +
+	"\x10receipt_audience\x18\x04 \x01(\tR\x0freceiptAudience\"\x90\x01\n" +
 	"\x0eCommitResponse\x12.\n" +
-	"\bdecision\x18\x01 \x01(\v2\x12.remit.v1.DecisionR\bdecision\"1\n" +
+	"\bdecision\x18\x01 \x01(\v2\x12.remit.v1.DecisionR\bdecision\x12\x18\n" +
+	"\areceipt\x18\x02 \x01(\tR\areceipt\x124\n" +
+	"\x16receipt_arguments_json\x18\x03 \x01(\tR\x14receiptArgumentsJson\"1\n" +
 	"\x0eReleaseRequest\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\"\x11\n" +
