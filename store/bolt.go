@@ -20,6 +20,7 @@ const fillPercent = 0.9
 type boltBackend struct {
 	db        *bbolt.DB
 	temporary bool
+	snapshots snapshots
 	// broken is set once what the file holds can no longer be told from what is durable.
 	broken atomic.Pointer[error]
 }
@@ -27,17 +28,15 @@ type boltBackend struct {
 func (b *boltBackend) view(ctx context.Context, fn func(*Tx) error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer catchFault(&err)
-	// One allocation holds both.
-	v := &struct {
-		tx     Tx
-		reader boltReader
-	}{}
-	if v.reader.tx, err = b.begin(false); err != nil {
-		return err
+	reader, phase := b.snapshots.take()
+	if reader == nil {
+		reader = &boltReader{}
+		if reader.tx, err = b.begin(false); err != nil {
+			return err
+		}
 	}
-	defer v.reader.release()
-	v.tx.ctx, v.tx.base = ctx, &v.reader
-	return v.tx.run(fn)
+	defer b.snapshots.giveBack(reader, phase)
+	return (&Tx{ctx: ctx, base: reader}).run(fn)
 }
 
 func (b *boltBackend) begin(writable bool) (*bbolt.Tx, error) {
@@ -57,6 +56,7 @@ func (b *boltBackend) lane(lockSet) string { return "" }
 func (b *boltBackend) newSession() session { return &boltSession{backend: b} }
 
 func (b *boltBackend) close() error {
+	b.snapshots.suspend()
 	path := b.db.Path()
 	err := b.db.Close()
 	if b.temporary {
@@ -93,6 +93,8 @@ func (s *boltSession) commit(writes *overlay) (err error) {
 		return nil
 	}
 	defer catchDamage(&err)
+	s.backend.snapshots.suspend()
+	defer s.backend.snapshots.resume()
 	if s.tx, err = s.backend.begin(true); err != nil {
 		return err
 	}

@@ -10,20 +10,30 @@ import (
 // boltReader reads a bbolt transaction in which nothing has been written yet.
 type boltReader struct {
 	tx *bbolt.Tx
-	// open has a cursor for each of the spaces used last: as a rule System, a tenant and Shared.
-	// Bucket.Get would allocate a new one for every key.
-	open [3]struct {
-		space  Space
-		cursor *bbolt.Cursor // nil if the space has no bucket
-	}
+	// open has the spaces used last: as a rule System, a tenant and Shared.
+	open   [3]openSpace
 	opened int
 	copies bool // of what it returns, since an Update may write that after the snapshot has ended
 }
 
-func (r *boltReader) cursor(space Space) *bbolt.Cursor {
+type openSpace struct {
+	space Space
+	// cursor is nil if the space has no bucket. Bucket.Get would allocate a new one for every key.
+	cursor *bbolt.Cursor
+	// short has values under the shortest keys. Those are a space's own records, which every transaction reads.
+	short [3]struct {
+		key   string
+		value []byte
+	}
+	remembered int
+}
+
+const maxShortKey = 2
+
+func (r *boltReader) space(space Space) *openSpace {
 	for i := range r.open {
 		if r.open[i].space == space {
-			return r.open[i].cursor
+			return &r.open[i]
 		}
 	}
 	var cursor *bbolt.Cursor
@@ -31,19 +41,35 @@ func (r *boltReader) cursor(space Space) *bbolt.Cursor {
 		cursor = bucket.Cursor()
 	}
 	slot := &r.open[r.opened%len(r.open)]
-	slot.space, slot.cursor = space, cursor
+	*slot = openSpace{space: space, cursor: cursor}
 	r.opened++
-	return cursor
+	return slot
 }
 
 func (r *boltReader) get(_ context.Context, space Space, key []byte) (_ []byte, err error) {
 	defer catchDamage(&err)
-	if cursor := r.cursor(space); cursor != nil {
-		if found, value := cursor.Seek(key); bytes.Equal(found, key) {
-			return r.keep(present(value)), nil
+	s := r.space(space)
+	if len(key) > maxShortKey {
+		return r.seek(s.cursor, key), nil
+	}
+	for i := range s.short {
+		if s.short[i].key == string(key) {
+			return s.short[i].value, nil
 		}
 	}
-	return nil, nil
+	value, slot := r.seek(s.cursor, key), &s.short[s.remembered%len(s.short)]
+	slot.key, slot.value = string(key), value
+	s.remembered++
+	return value, nil
+}
+
+func (r *boltReader) seek(cursor *bbolt.Cursor, key []byte) []byte {
+	if cursor != nil {
+		if found, value := cursor.Seek(key); bytes.Equal(found, key) {
+			return r.keep(present(value))
+		}
+	}
+	return nil
 }
 
 func (r *boltReader) keep(data []byte) []byte {
@@ -98,7 +124,7 @@ func (c *boltCursor) next(context.Context) (key, value []byte, err error) {
 }
 
 func (c *boltCursor) first() (key, value []byte) {
-	shared := c.reader.cursor(c.space)
+	shared := c.reader.space(c.space).cursor
 	if shared == nil {
 		return nil, nil
 	}
