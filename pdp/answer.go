@@ -52,12 +52,14 @@ func policyIDs(policies []*policy.Policy) []string {
 }
 
 // entry is the decision as the log keeps it: complete in itself, with sensitive arguments masked.
+// The decision's next entry takes its place.
 func (d *decision) entry(kind audit.Kind) *audit.Entry {
-	entry := d.stamp(&audit.Entry{
+	d.room.entry = audit.Entry{
 		Kind: kind, DecisionID: d.id, Agents: d.agents, Tool: d.Tool, BundleDigest: d.bundle.Digest, Derived: d.derived, Cost: d.cost,
 		IdempotencyKey: d.IdempotencyKey, Purpose: d.Purpose, Tainted: d.tainted(), Policies: d.policyIDs(), Tier: d.highestTier(),
 		EntitiesVersion: d.state.GetEntitiesVersion(), Facts: d.source.factsRead(), ApprovalID: d.approval.GetId(),
-	})
+	}
+	entry := d.stamp(&d.room.entry)
 	if entry.Verdict, entry.Reason = d.verdict(); d.refusal != nil {
 		entry.Detail = d.refusal.detail
 	}
@@ -84,7 +86,7 @@ func (d *decision) describeChain(entry *audit.Entry) {
 		entry.Agents, entry.Grants = []string{d.Principal.Id}, []audit.Grant{{ID: d.GrantId}}
 		return
 	}
-	entry.RunID, entry.User, entry.Grants = d.runID(), d.user(), grantEntries(d.chain)
+	entry.RunID, entry.User, entry.Grants = d.runID(), d.user(), appendGrantEntries(d.room.grants[:0], d.chain)
 }
 
 // describeCall leaves out arguments that fit no contract, since nothing says which of them are sensitive.
@@ -97,9 +99,9 @@ func (d *decision) describeCall(entry *audit.Entry) {
 		entry.Masked = entry.Arguments != d.arguments.JSON
 	}
 	if d.resolved {
-		entry.Resources = make([]audit.Resource, len(d.cedar.Resources))
-		for i, resource := range d.cedar.Resources {
-			entry.Resources[i] = audit.Resource{Type: string(resource.UID.Type), ID: string(resource.UID.ID), Role: resource.Role}
+		entry.Resources = d.room.resources[:0]
+		for _, resource := range d.cedar.Resources {
+			entry.Resources = append(entry.Resources, audit.Resource{Type: string(resource.UID.Type), ID: string(resource.UID.ID), Role: resource.Role})
 		}
 	}
 }

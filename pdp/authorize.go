@@ -18,8 +18,9 @@ func (e *Engine) Authorize(ctx context.Context, req *remitv1.AuthorizeRequest) (
 		return nil, err
 	}
 	response, later := &remitv1.AuthorizeResponse{}, queued{}
-	err = e.read(ctx, s, func(t *txn) error {
-		d := t.newDecision(r)
+	var d *decision
+	err = e.read(e.prefetch(ctx, s, r), s, func(t *txn) error {
+		d = t.newDecision(r)
 		var expiresAt int64
 		if d.decide(steps) {
 			expiresAt = d.mintTicket()
@@ -37,6 +38,7 @@ func (e *Engine) Authorize(ctx context.Context, req *remitv1.AuthorizeRequest) (
 	if err == nil {
 		err = e.enqueue(ctx, later)
 	}
+	d.recycle()
 	return result(response, err)
 }
 

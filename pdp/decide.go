@@ -70,6 +70,8 @@ type decision struct {
 
 	passed  int
 	refusal *refusal
+
+	room room
 }
 
 // refusal is any verdict but allow.
@@ -94,7 +96,9 @@ func (r *refusal) by(g *grant.Grant) *refusal {
 func (t *txn) newDecision(r *request) *decision {
 	r.parse(t.bundle)
 	t.fail(r.badFacts)
-	return &decision{txn: t, request: r}
+	d := decisions.Get().(*decision)
+	d.txn, d.request, d.claims = t, r, d.room.claims[:0]
+	return d
 }
 
 // decide takes the call through the steps, and reports whether it passed them all.

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/cedar-policy/cedar-go/types"
-
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/canon"
 	"github.com/remit-pdp/remit/internal/grant"
@@ -110,7 +108,7 @@ func (d *decision) checkArguments() *refusal {
 	if refused != nil {
 		return refused
 	}
-	if d.cedar, err = d.tool.Prepare(d.world, input); err != nil {
+	if d.cedar, err = d.room.call.Prepare(d.tool, d.world, input); err != nil {
 		return unfitArguments(err)
 	}
 	return nil
@@ -123,9 +121,9 @@ func unfitArguments(err error) *refusal {
 // policyInput also opens the decision's view of the entities.
 func (d *decision) policyInput() (policy.Input, *refusal) {
 	d.source = tenantEntities{txn: d.txn, facts: &d.facts}
-	d.world = d.bundle.Policies.World(string(d.tenant), &d.source)
+	d.world = d.room.world.Reset(d.bundle.Policies, string(d.tenant), &d.source)
 	input := policy.Input{
-		User: grant.User(d.user()), Agents: make([]types.EntityUID, 0, len(d.chain)), Depth: d.chain.Hops(),
+		User: grant.User(d.user()), Agents: d.room.agents[:0], Depth: d.chain.Hops(),
 		Arguments: d.arguments, Tainted: d.tainted(), Now: d.time(),
 	}
 	for i, g := range d.chain {

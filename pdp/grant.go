@@ -61,8 +61,13 @@ func (t *txn) saveGrant(kind audit.Kind, parents grant.Chain, g *record.Grant, n
 	return t.grantValue(chain)
 }
 
-func grantEntries(chain grant.Chain) []audit.Grant {
-	return each(chain, func(g *grant.Grant) audit.Grant { return audit.Grant{ID: g.Id, Revision: g.Revision} })
+func grantEntries(chain grant.Chain) []audit.Grant { return appendGrantEntries(nil, chain) }
+
+func appendGrantEntries(entries []audit.Grant, chain grant.Chain) []audit.Grant {
+	for _, g := range chain {
+		entries = append(entries, audit.Grant{ID: g.Id, Revision: g.Revision})
+	}
+	return entries
 }
 
 func parentsOf(chain grant.Chain) grant.Chain { return chain[:len(chain)-1] }

@@ -42,8 +42,9 @@ func (e *Engine) redeem(ctx context.Context, m redemption) (*remitv1.Decision, e
 	}
 	var answer *remitv1.Decision
 	var later queued
-	err = e.read(e.prefetchCall(ctx, s, id, r), s, func(t *txn) error {
-		d := t.newDecision(r)
+	var d *decision
+	err = e.read(e.prefetch(ctx, s, r, id), s, func(t *txn) error {
+		d = t.newDecision(r)
 		d.id = m.decisionID
 		stored, replayed := d.redeem(m, id)
 		entry := d.entry(m.kind)
@@ -64,19 +65,8 @@ func (e *Engine) redeem(ctx context.Context, m redemption) (*remitv1.Decision, e
 	if err == nil {
 		err = e.enqueue(ctx, later)
 	}
+	d.recycle()
 	return result(answer, err)
-}
-
-// prefetchCall names the keys that the transaction will read, so that a batch fetches them together.
-func (e *Engine) prefetchCall(ctx context.Context, s scope, id ident.ID, r *request) context.Context {
-	if !e.db.Replicated() || s.tenant == "" {
-		return ctx
-	}
-	keys := [][]byte{clockKey, audit.HeadKey, join(callPrefix, id.Serial())}
-	if grantID, ok := ident.Parse(ident.Grant, r.GrantId); ok {
-		keys = append(keys, join(runPrefix, grantID.Serial(), "t"))
-	}
-	return store.WithPrefetch(ctx, s.tenant, keys...)
 }
 
 func (d *decision) redeem(m redemption, id ident.ID) (stored *record.Call, replayed bool) {

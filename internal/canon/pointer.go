@@ -32,7 +32,7 @@ func ParsePointer(text string) (Pointer, error) {
 	}
 	steps := strings.Split(text[1:], "/")
 	for i, step := range steps {
-		steps[i] = unescapeStep.Replace(step)
+		steps[i] = Intern(unescapeStep.Replace(step))
 	}
 	return steps, nil
 }

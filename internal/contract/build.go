@@ -157,7 +157,7 @@ func scalarRulesOf(s *jsonschema.Schema) *scalarRules {
 	rules.pattern, _ = s.Pattern.(*pattern)
 	add := func(limit *big.Rat, side int, inclusive bool) {
 		if limit != nil {
-			rules.bounds = append(rules.bounds, bound{plainNumber(limit), side, inclusive})
+			rules.bounds = append(rules.bounds, bound{canon.Intern(plainNumber(limit)), side, inclusive})
 		}
 	}
 	add(s.Minimum, 1, true)
@@ -178,7 +178,10 @@ func orElse(count *int, absent int) int {
 }
 
 func (b *builder) object(n *node, s *jsonschema.Schema) {
-	n.properties, n.required = b.named(s.Properties), s.Required
+	n.properties, n.required = b.named(s.Properties), make([]string, len(s.Required))
+	for i, name := range s.Required {
+		n.required[i] = canon.Intern(name)
+	}
 	byText := func(x, y jsonschema.Regexp) int { return strings.Compare(x.String(), y.String()) }
 	for _, key := range slices.SortedFunc(maps.Keys(s.PatternProperties), byText) {
 		n.patterns = append(n.patterns, patternProperty{key.(*pattern), b.node(s.PatternProperties[key])})
@@ -191,7 +194,7 @@ func (b *builder) object(n *node, s *jsonschema.Schema) {
 func (b *builder) named(schemas map[string]*jsonschema.Schema) []property {
 	properties := make([]property, 0, len(schemas))
 	for _, name := range slices.Sorted(maps.Keys(schemas)) {
-		properties = append(properties, property{name: name, schema: b.node(schemas[name])})
+		properties = append(properties, property{name: canon.Intern(name), schema: b.node(schemas[name])})
 	}
 	return properties
 }

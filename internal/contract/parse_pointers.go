@@ -101,7 +101,7 @@ func (r reader) readResource(node yamlfile.Node) Resource {
 	}
 	resource.From, resource.Type = r.argument(fields.Need("from"), as), defaultTypes[resource.Kind]
 	if typeNode.Present() {
-		if resource.Type = typeNode.String(); typeNode.IsScalar() && !entityType.MatchString(resource.Type) {
+		if resource.Type = canon.Intern(typeNode.String()); typeNode.IsScalar() && !entityType.MatchString(resource.Type) {
 			typeNode.Errorf("%q is not the name of a Cedar entity type", resource.Type).Hint = "write a name such as Invoice or Billing::Invoice"
 		}
 	}
@@ -136,7 +136,7 @@ func (r reader) readCost() {
 }
 
 func readUnit(node yamlfile.Node) string {
-	unit := node.String()
+	unit := canon.Intern(node.String())
 	if err := amount.CheckUnit(unit); err != nil && node.IsScalar() {
 		problem := node.Errorf("%v", err)
 		if lower := strings.ToLower(unit); amount.CheckUnit(lower) == nil {

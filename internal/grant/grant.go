@@ -3,14 +3,11 @@
 package grant
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/cedar-policy/cedar-go/types"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/remit-pdp/remit/internal/amount"
-	"github.com/remit-pdp/remit/internal/contract"
+	"github.com/remit-pdp/remit/internal/canon"
 	"github.com/remit-pdp/remit/internal/gen/record"
 )
 
@@ -27,13 +24,7 @@ type Grant struct {
 	Bounds []types.EntityUID
 	Size   int // of the stored record, if it was decoded
 
-	tools []grantedTool // Tools again, close together in memory, since every decision searches them
-}
-
-type grantedTool struct {
-	name    string
-	version int64
-	class   uint32
+	tools []grantedTool // beside Tools
 }
 
 // Decode reads a stored grant.
@@ -42,22 +33,25 @@ func Decode(data []byte) (*Grant, error) {
 	if err := proto.Unmarshal(data, stored); err != nil {
 		return nil, err
 	}
-	g := New(stored)
-	g.Size = len(data)
-	return g, nil
+	tools, err := sharedToolList(stored.Tools)
+	stored.Tools, stored.User, stored.Subject = tools.records, canon.Intern(stored.User), canon.Intern(stored.Subject)
+	for _, budget := range stored.Budgets {
+		budget.Unit = canon.Intern(budget.Unit)
+	}
+	return &Grant{Grant: stored, Bounds: boundsOf(stored), Size: len(data), tools: tools.terms}, err
 }
 
 // New wraps a record, which must not change afterwards.
 func New(stored *record.Grant) *Grant {
-	g := &Grant{Grant: stored, tools: make([]grantedTool, len(stored.Tools))}
-	names := strings.Join(ToolNames(stored), "")
-	for i, tool := range stored.Tools {
-		g.tools[i], names = grantedTool{names[:len(tool.Name)], tool.Version, tool.Class}, names[len(tool.Name):]
+	return &Grant{Grant: stored, Bounds: boundsOf(stored), tools: newToolList(stored.Tools).terms}
+}
+
+func boundsOf(stored *record.Grant) []types.EntityUID {
+	bounds := make([]types.EntityUID, len(stored.Resources))
+	for i, resource := range stored.Resources {
+		bounds[i] = types.NewEntityUID(canon.Intern(types.EntityType(resource.Type)), canon.Intern(types.String(resource.Id)))
 	}
-	for _, resource := range stored.Resources {
-		g.Bounds = append(g.Bounds, types.NewEntityUID(types.EntityType(resource.Type), types.String(resource.Id)))
-	}
-	return g
+	return bounds
 }
 
 // Agent returns the entity of an agent's ID.
@@ -65,24 +59,6 @@ func Agent(id string) types.EntityUID { return types.NewEntityUID(AgentType, typ
 
 // User returns the entity of a user's ID.
 func User(id string) types.EntityUID { return types.NewEntityUID(UserType, types.String(id)) }
-
-func (g *Grant) find(name string) (int, bool) {
-	return slices.BinarySearchFunc(g.tools, name, func(tool grantedTool, name string) int { return strings.Compare(tool.name, name) })
-}
-
-// Tool returns the terms on which a tool was granted, or nil.
-func (g *Grant) Tool(name string) *record.GrantedTool {
-	if i, found := g.find(name); found {
-		return g.Tools[i]
-	}
-	return nil
-}
-
-// Covers reports whether the tool was granted at this version, and at this class or a higher one.
-func (g *Grant) Covers(c *contract.Contract) bool {
-	i, found := g.find(c.Name)
-	return found && g.tools[i].version == c.Version && uint32(c.Class) <= g.tools[i].class
-}
 
 // Budget returns the grant's own budget in a unit.
 func (g *Grant) Budget(unit string) (amount.Amount, bool) {

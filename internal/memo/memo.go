@@ -79,6 +79,12 @@ func (s *Stamped[K, T]) Get(key K, stamp uint64) (T, bool) {
 	return entry.value, stamp != 0 && entry.stamp == stamp
 }
 
+// Guess returns the value that was put last, which may be out of date.
+func (s *Stamped[K, T]) Guess(key K) T {
+	value, _ := s.Get(key, 0)
+	return value
+}
+
 // Put keeps a value that was decoded from so many bytes.
 func (s *Stamped[K, T]) Put(key K, stamp uint64, value T, bytes int) {
 	if stamp != 0 {

@@ -43,15 +43,19 @@ type Call struct {
 	derived    types.Record
 	enforced   callContext
 	conditions map[*Condition]*callContext
+	first      [1]Resource // the storage of Resources in most calls
 }
 
 // Prepare finds the call's targets and converts the arguments that are read. An error means that
 // the arguments are invalid, and is safe to show the agent.
-func (t *Tool) Prepare(w *World, in Input) (*Call, error) {
+func (t *Tool) Prepare(w *World, in Input) (*Call, error) { return new(Call).Prepare(t, w, in) }
+
+// Prepare is Tool.Prepare in memory that the caller has.
+func (c *Call) Prepare(t *Tool, w *World, in Input) (*Call, error) {
 	if len(in.Agents) == 0 {
 		return nil, errors.New("the call has no agent")
 	}
-	c := &Call{tool: t, world: w, input: in}
+	*c = Call{tool: t, world: w, input: in}
 	var err error
 	if c.targets, err = t.Contract.Targets(in.Arguments); err != nil {
 		return nil, err

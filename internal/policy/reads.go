@@ -5,6 +5,7 @@ import (
 
 	"github.com/cedar-policy/cedar-go/x/exp/ast"
 
+	"github.com/remit-pdp/remit/internal/canon"
 	"github.com/remit-pdp/remit/internal/contract"
 )
 
@@ -48,7 +49,7 @@ func (r *reads) reach(names []string) *reads {
 	for _, name := range names {
 		i := slices.IndexFunc(r.fields, func(field *reads) bool { return field.name == name })
 		if i < 0 {
-			i, r.fields = len(r.fields), append(r.fields, &reads{name: name})
+			i, r.fields = len(r.fields), append(r.fields, &reads{name: canon.Intern(name)})
 		}
 		r = r.fields[i]
 	}

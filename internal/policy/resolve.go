@@ -36,7 +36,7 @@ func (c *Call) resolveTargets() ([]Resource, error) {
 	if len(c.tool.Contract.Resources) == 0 {
 		return []Resource{{UID: c.tool.uid}}, nil
 	}
-	r := resolver{call: c, resources: make([]Resource, 0, len(c.targets))}
+	r := resolver{call: c, resources: slices.Grow(c.first[:0], len(c.targets))}
 	for _, target := range c.targets {
 		if uid := targetUID(target); target.Resource.Expand != "" {
 			r.expand(uid, target.Resource)

@@ -6,6 +6,7 @@ import (
 	"github.com/cedar-policy/cedar-go/types"
 	"github.com/cedar-policy/cedar-go/x/exp/ast"
 
+	"github.com/remit-pdp/remit/internal/canon"
 	"github.com/remit-pdp/remit/internal/contract"
 )
 
@@ -110,7 +111,7 @@ func termOf(n ast.IsNode) term {
 }
 
 func (t term) of(operands ...ast.IsNode) term {
-	t.operands = make([]term, len(operands))
+	t.name, t.operands = canon.Intern(t.name), make([]term, len(operands))
 	for i, operand := range operands {
 		if t.operands[i] = termOf(operand); t.operands[i].kind == unknownTerm {
 			return term{}
@@ -138,6 +139,9 @@ func argumentPath(n ast.IsNode) ([]string, bool) {
 	root, names := accessChain(n)
 	if !isVariable(root, "context") || len(names) == 0 || names[0] != "input" {
 		return nil, false
+	}
+	for i, name := range names {
+		names[i] = canon.Intern(name)
 	}
 	return slices.Clip(names[1:]), true
 }

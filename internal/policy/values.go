@@ -94,7 +94,7 @@ func (r valueReader) record(v canon.Value, t resolved.IsType) (types.Record, *va
 			return types.Record{}, badValue("is a name that Cedar reserves").under(key)
 		}
 		var problem *valueError
-		if record[types.String(key)], problem = r.value(v.Items[i], a.Type); problem != nil {
+		if record[canon.Intern(types.String(key))], problem = r.value(v.Items[i], a.Type); problem != nil {
 			return types.Record{}, problem.under(key)
 		}
 	}
@@ -124,7 +124,7 @@ func readUID(v canon.Value) (types.EntityUID, *valueError) {
 	if err != nil {
 		return types.EntityUID{}, badValue("has a type that is not a Cedar name")
 	}
-	return types.NewEntityUID(t, types.String(id.Text)), nil
+	return types.NewEntityUID(canon.Intern(t), types.String(id.Text)), nil
 }
 
 // constructors names the function that makes each extension type from a string.

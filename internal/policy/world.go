@@ -36,7 +36,12 @@ const maxSearchedEntries = 16
 
 // World returns the entities of a tenant. source may be nil.
 func (s *Set) World(tenant string, source Source) *World {
-	w := &World{set: s, tenant: types.NewEntityUID(tenantType, types.String(tenant)), source: source}
+	return new(World).Reset(s, tenant, source)
+}
+
+// Reset is Set.World in memory that the caller has.
+func (w *World) Reset(s *Set, tenant string, source Source) *World {
+	*w = World{set: s, tenant: types.NewEntityUID(tenantType, types.String(tenant)), source: source}
 	w.entries, w.run.world = w.first[:0], w
 	return w
 }
