@@ -23,6 +23,9 @@ func parseTenant(node yamlfile.Node) string {
 
 // parseEntity reads Type::"id", {type, id}, or a bare ID if a type is implied. Absent is nil.
 func parseEntity(node yamlfile.Node, impliedType string) *remitv1.EntityRef {
+	if node.IsMap() && impliedType == "" && node.Child("path_env").Present() {
+		return parsePathVariable(node)
+	}
 	if node.IsMap() {
 		fields := node.Fields("type", "id")
 		return &remitv1.EntityRef{Type: fields.Need("type").String(), Id: fields.Need("id").String()}
