@@ -115,8 +115,8 @@ func (t *txn) mayAnswer(world *policy.World, request *record.Approval, user stri
 	for _, resource := range request.Resources {
 		question.Resources = append(question.Resources, types.NewEntityUID(types.EntityType(resource.Type), types.String(resource.Id)))
 	}
-	asOperator := t.bundle.Policies.MayApprove(world, question).Result
+	asOperator := t.engine.judged(t.bundle.Policies.MayApprove(world, question)).Result
 	question.AsOwner = true
-	owner = tier == approval.Two && t.bundle.Policies.MayApprove(world, question).Result == policy.Allowed
+	owner = tier == approval.Two && t.engine.judged(t.bundle.Policies.MayApprove(world, question)).Result == policy.Allowed
 	return asOperator == policy.Allowed || owner && asOperator == policy.NoPermit, owner
 }

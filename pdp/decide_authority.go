@@ -194,7 +194,7 @@ func (d *decision) checkConditions() *refusal {
 }
 
 func (d *decision) checkPolicies() *refusal {
-	d.outcome = d.cedar.Decide()
+	d.outcome = d.engine.judged(d.cedar.Decide())
 	reason, message := policyReason(d.outcome)
 	if reason == remitv1.Reason_REASON_UNSPECIFIED {
 		return nil

@@ -18,6 +18,7 @@ import (
 	"github.com/remit-pdp/remit/internal/audit"
 	"github.com/remit-pdp/remit/internal/auth"
 	"github.com/remit-pdp/remit/internal/notify"
+	"github.com/remit-pdp/remit/internal/policy"
 	"github.com/remit-pdp/remit/internal/wiring"
 	"github.com/remit-pdp/remit/store"
 )
@@ -42,6 +43,7 @@ type Engine struct {
 	logger     *slog.Logger
 	consoleURL string
 	verifier   auth.Verifier
+	onJudged   func(policy.Outcome) // nil but in scenarios
 	queue      *audit.Queue
 	bundles    bundleCache
 	keyUse     sync.Map // key ID to the Unix microseconds of its last use
@@ -67,6 +69,7 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 		logger:     cmp.Or(config.Logger, slog.Default()),
 		consoleURL: config.ConsoleURL,
 		verifier:   options.Verifier,
+		onJudged:   options.Judged,
 		wallClock:  time.Now,
 		caches:     newCaches(),
 	}
@@ -104,6 +107,14 @@ func (e *Engine) Close() error {
 // Ready returns nil if the store answers and its active bundle is loaded.
 func (e *Engine) Ready(ctx context.Context) error {
 	return e.read(ctx, scope{}, func(*txn) error { return nil })
+}
+
+// judged passes an answer of the policies on, and shows it to whoever measures their coverage.
+func (e *Engine) judged(outcome policy.Outcome) policy.Outcome {
+	if e.onJudged != nil {
+		e.onJudged(outcome)
+	}
+	return outcome
 }
 
 // now is the wall clock in Unix microseconds, held still while it is set back.

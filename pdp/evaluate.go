@@ -93,6 +93,7 @@ func (t *txn) evaluate(query policy.Plain, facts *source.Facts) (*audit.Entry, e
 	if t.fail(world.Err()); err != nil {
 		return nil, err
 	}
+	t.engine.judged(outcome)
 	tenant := ""
 	if t.state != nil {
 		tenant = string(t.tenant)

@@ -21,10 +21,11 @@ const (
 
 // listing is a folder's files that matter to a bundle, without their contents.
 type listing struct {
-	files    map[string]listed // by path within the bundle
-	problems diag.List
-	folders  map[string]string // the path within the bundle of each real folder
-	entries  int
+	files     map[string]listed // by path within the bundle
+	scenarios []string          // paths within the bundle
+	problems  diag.List
+	folders   map[string]string // the path within the bundle of each real folder
+	entries   int
 }
 
 type listed struct {
@@ -124,6 +125,8 @@ func (l *listing) add(name, file string) {
 	switch {
 	case err != nil && (k > otherData || path.Ext(name) == ""): // it may be a folder of policies
 		reportUnreadable(name, err, &l.problems)
+	case isScenario(name) && (err != nil || !info.IsDir()):
+		l.scenarios = append(l.scenarios, name)
 	case err != nil:
 	case info.IsDir():
 		l.addFolder(name, file)

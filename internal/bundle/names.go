@@ -43,7 +43,7 @@ func kindOf(name string) kind {
 	extension := path.Ext(name)
 	isData := slices.Contains(dataExtensions, extension)
 	switch {
-	case slices.ContainsFunc(strings.Split(name, "/"), setAside), isData && strings.HasSuffix(name, "_test"+extension):
+	case slices.ContainsFunc(strings.Split(name, "/"), setAside), isScenario(name):
 		return otherFile
 	case name == "remit.yaml":
 		return settingsFile

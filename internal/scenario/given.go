@@ -1,9 +1,8 @@
 package scenario
 
 import (
-	"errors"
-	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
@@ -33,41 +32,43 @@ type NamedGrant struct {
 	Node   yamlfile.Node
 }
 
-// parseGiven reads a `given` block. Problems is the list that the node reports to.
-func parseGiven(node yamlfile.Node, problems *diag.List) *Given {
-	fields := node.Fields("now", "entities", "grants")
-	return &Given{
-		Now:      fields.Get("now").Time(),
-		Entities: parseTenantEntities(fields.Get("entities"), problems),
-		Grants:   parseGrants(fields.Get("grants")),
-	}
+// given reads a `given` block.
+func (r *reader) given(node yamlfile.Node) *Given {
+	given := &Given{}
+	r.addGiven(given, node)
+	given.Grants = parentsFirst(given.Grants)
+	return given
 }
 
-// parseTenantEntities reads, for each tenant, a list or the name of a file beside the node's own.
-func parseTenantEntities(node yamlfile.Node, problems *diag.List) []TenantEntities {
-	var all []TenantEntities
-	for _, pair := range node.Pairs() {
-		list := pair.Value
-		if list.IsScalar() {
-			list = readBeside(list, problems)
+// addGiven lays a block over what it includes: its entities are stored later, and its grants replace
+// those of the same name.
+func (r *reader) addGiven(given *Given, node yamlfile.Node) {
+	fields := node.Fields("include", "now", "entities", "grants")
+	r.including = append(r.including, filepath.Clean(node.At().File))
+	for _, name := range fields.Get("include").OneOrList() {
+		if root := r.readBeside(name); slices.Contains(r.including, root.At().File) {
+			name.Errorf("%s includes itself", root.At().File)
+		} else {
+			r.addGiven(given, root.Fields("given", "tests").Need("given"))
 		}
-		all = append(all, TenantEntities{parseTenant(pair.Key), client.ParseEntityList(list)})
 	}
-	return all
+	r.including = r.including[:len(r.including)-1]
+	if now := fields.Get("now"); now.Present() {
+		given.Now = parseClock(now)
+	}
+	for _, pair := range fields.Get("entities").Pairs() {
+		given.Entities = append(given.Entities, TenantEntities{parseTenant(pair.Key), r.entities(pair.Value)})
+	}
+	own := parseGrants(fields.Get("grants"))
+	given.Grants = append(slices.DeleteFunc(given.Grants, func(g NamedGrant) bool { return fields.Get("grants").Child(g.Name).Present() }), own...)
 }
 
-func readBeside(name yamlfile.Node, problems *diag.List) yamlfile.Node {
-	file := filepath.FromSlash(name.String())
-	if !filepath.IsAbs(file) {
-		file = filepath.Join(filepath.Dir(name.At().File), file)
+// entities reads a list, or the file that holds one.
+func (r *reader) entities(node yamlfile.Node) client.EntityList {
+	if node.IsScalar() {
+		node = r.readBeside(node)
 	}
-	data, err := os.ReadFile(file)
-	if err != nil {
-		name.Errorf("cannot read %s: %v", file, errors.Unwrap(err))
-		return yamlfile.Node{}
-	}
-	node, _ := yamlfile.Parse(file, data, problems)
-	return node
+	return client.ParseEntityList(node)
 }
 
 func parseGrants(node yamlfile.Node) []NamedGrant {
@@ -79,7 +80,7 @@ func parseGrants(node yamlfile.Node) []NamedGrant {
 		}
 		written = append(written, grant)
 	}
-	return parentsFirst(written)
+	return written
 }
 
 var grantKeys = []string{

@@ -5,11 +5,9 @@ package scenario
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
@@ -17,7 +15,6 @@ import (
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/client"
 	"github.com/remit-pdp/remit/internal/diag"
-	"github.com/remit-pdp/remit/internal/yamlfile"
 )
 
 // SeedAPI is the part of the engine that seeding needs.
@@ -44,24 +41,18 @@ func Seed(ctx context.Context, api SeedAPI, path string) ([]*remitv1.Grant, erro
 }
 
 func readSeed(path string) (*Given, error) {
-	data, err := os.ReadFile(path)
+	var r reader
+	root, err := r.read(path)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the seed file: %w", err)
+		return nil, fmt.Errorf("cannot read the seed file %s: %w", path, err)
 	}
-	var problems diag.List
-	root, _ := yamlfile.Parse(path, data, &problems)
-	given := parseGiven(root.Fields("given", "tests").Need("given"), &problems)
-	problems.Sort()
-	problems.AddExcerpts(map[string][]byte{path: data})
-	return given, problems.Err()
+	given := r.given(root.Fields("given", "tests").Need("given"))
+	return given, r.findings().Err()
 }
 
 func tenantsInUse(ctx context.Context, api SeedAPI) (map[string]bool, error) {
-	list := func(ctx context.Context, request *remitv1.ListTenantsRequest, _ ...grpc.CallOption) (*remitv1.ListTenantsResponse, error) {
-		return api.ListTenants(ctx, request)
-	}
 	inUse := map[string]bool{}
-	for tenant, err := range client.Pages(ctx, list, &remitv1.ListTenantsRequest{}, (*remitv1.ListTenantsResponse).GetTenants) {
+	for tenant, err := range client.Pages(ctx, asRPC(api.ListTenants), &remitv1.ListTenantsRequest{}, (*remitv1.ListTenantsResponse).GetTenants) {
 		if err != nil {
 			return nil, err
 		}

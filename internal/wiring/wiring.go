@@ -8,6 +8,7 @@ import (
 
 	"github.com/remit-pdp/remit/internal/auth"
 	"github.com/remit-pdp/remit/internal/bundle"
+	"github.com/remit-pdp/remit/internal/policy"
 )
 
 // Options are all optional.
@@ -16,6 +17,8 @@ type Options struct {
 	Now      func() time.Time
 	Manual   bool // start no sweeper, courier or watcher
 	Verifier auth.Verifier
+	// Judged hears every answer of the policies, perhaps more than once and inside a transaction.
+	Judged func(policy.Outcome)
 
 	// Sweep is set by Open. It tidies everything that is due.
 	Sweep func(context.Context) error

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/remit-pdp/remit/internal/scenario"
+)
+
+func (c *testCmd) print(out *printer, report *scenario.Report, took time.Duration) {
+	for _, result := range report.Results {
+		if result.Failure != nil {
+			out.printf("FAIL  %s\n", result.Test.Name)
+			for _, line := range result.Failure.Lines() {
+				out.printf("      %s\n", line)
+			}
+			out.printf("\n")
+		} else if c.Verbose {
+			out.printf("ok    %s: %s\n", result.File.Name, result.Test.Name)
+		}
+	}
+	if c.Coverage && len(report.Results) > 0 {
+		c.printCoverage(out, report)
+	}
+	printProblems(out, report.Problems)
+	if len(report.Results) > 0 {
+		out.printf("%s (%.2fs)\n", testSummary(report), took.Seconds())
+	}
+}
+
+func testSummary(report *scenario.Report) string {
+	failed := report.Failed()
+	summary := counted(len(report.Results)-failed, "test", "tests") + " passed"
+	if failed > 0 {
+		summary += fmt.Sprintf(", %d failed", failed)
+	}
+	if len(report.Problems) > 0 {
+		summary += ", with " + counted(len(report.Problems), "problem", "problems")
+	}
+	if !passed(report) {
+		return "FAILED: " + summary
+	}
+	return summary
+}
+
+func (c *testCmd) printCoverage(out *printer, report *scenario.Report) {
+	rows := table{{"POLICY", "TESTS", "AT"}}
+	for _, covered := range report.Coverage {
+		rows.row(covered.Policy.ID, fmt.Sprint(covered.Tests), c.within(covered.Policy.At).String())
+	}
+	out.table("", rows)
+	total := len(report.Coverage)
+	out.printf("%d of %s covered (%v%%)\n", total-len(report.Uncovered()), counted(total, "policy", "policies"), shownPercent(report))
+}
+
+// testsJSON is what `test` prints as JSON.
+type testsJSON struct {
+	OK       bool          `json:"ok"`
+	Passed   int           `json:"passed"`
+	Failed   int           `json:"failed"`
+	Tests    []testJSON    `json:"tests"`
+	Problems []problemJSON `json:"problems"`
+	Coverage coverageJSON  `json:"coverage"`
+}
+
+type testJSON struct {
+	Name    string       `json:"name"`
+	File    string       `json:"file"`
+	Line    int          `json:"line"`
+	Passed  bool         `json:"passed"`
+	Seconds float64      `json:"seconds"`
+	Failure *failureJSON `json:"failure,omitempty"`
+}
+
+type failureJSON struct {
+	Line     int      `json:"line"`
+	Column   int      `json:"column"`
+	Step     string   `json:"step"`
+	Round    string   `json:"round,omitempty"`
+	Expected string   `json:"expected"`
+	Actual   string   `json:"actual"`
+	Because  []string `json:"because,omitempty"`
+}
+
+type coverageJSON struct {
+	Percent  float64              `json:"percent"`
+	Policies []policyCoverageJSON `json:"policies"`
+}
+
+type policyCoverageJSON struct {
+	ID    string `json:"id"`
+	File  string `json:"file"` // within the bundle
+	Line  int    `json:"line"`
+	Tests int    `json:"tests"`
+}
+
+func newTestsJSON(report *scenario.Report) testsJSON {
+	policies := each(report.Coverage, func(c scenario.PolicyCoverage) policyCoverageJSON {
+		return policyCoverageJSON{c.Policy.ID, c.Policy.At.File, c.Policy.At.Line, c.Tests}
+	})
+	return testsJSON{
+		OK: passed(report), Passed: len(report.Results) - report.Failed(), Failed: report.Failed(),
+		Tests: each(report.Results, newTestJSON), Problems: each(report.Problems, newProblemJSON), Coverage: coverageJSON{shownPercent(report), policies},
+	}
+}
+
+func newTestJSON(r scenario.Result) testJSON {
+	test := testJSON{Name: r.Test.Name, File: r.Test.At.File, Line: r.Test.At.Line, Passed: r.Failure == nil, Seconds: r.Duration.Seconds()}
+	if f := r.Failure; f != nil {
+		test.Failure = &failureJSON{f.At.Line, f.At.Column, f.Step, f.Round, f.Expected, f.Actual, f.Because}
+	}
+	return test
+}
