@@ -63,9 +63,14 @@ func (c *bundleCache) add(b *bundle.Bundle) {
 // between two runs of the transaction.
 func (t *txn) activeBundle() *bundle.Bundle {
 	cache, digest := &t.engine.bundles, t.system.BundleDigest
+	if newest := cache.newest.Load(); newest != nil && newest.Digest == digest {
+		return newest
+	}
 	active := cache.find(digest)
 	if active == nil {
 		t.fail(setback(func(ctx context.Context, _ *scope) error { return t.engine.compileStored(ctx, digest) }))
+	} else {
+		cache.add(active) // After a rollback the newest must be the active one again: the courier reads it.
 	}
 	return active
 }
@@ -76,16 +81,11 @@ func (e *Engine) compileStored(ctx context.Context, digest string) error {
 	if e.bundles.find(digest) != nil {
 		return nil
 	}
-	stored := &record.Bundle{}
-	err := e.db.View(ctx, func(tx *store.Tx) error {
-		t := txn{tx: tx}
-		t.load(store.System, join(bundlePrefix, digest), stored)
-		return t.err
-	})
+	files, err := e.storedFiles(ctx, digest)
 	if err != nil {
 		return err
 	}
-	compiled, problems := bundle.Compile(stored.Files)
+	compiled, problems := bundle.Compile(files)
 	if compiled == nil || compiled.Digest != digest {
 		return fault.New(codes.Unavailable, "BUNDLE_UNUSABLE", "this server cannot use the stored bundle %s: %v", digest, problems)
 	}
@@ -93,8 +93,24 @@ func (e *Engine) compileStored(ctx context.Context, digest string) error {
 	return nil
 }
 
-// install gives a new store its secret, and activates the folder's bundle unless replicas share the
-// store and it has one: a replica that restarts must not bring old policies back.
+// storedFiles returns nil if no such bundle was ever active.
+func (e *Engine) storedFiles(ctx context.Context, digest string) (bundle.Files, error) {
+	stored := &record.Bundle{}
+	err := e.inspect(ctx, func(t *txn) { t.load(store.System, join(bundlePrefix, digest), stored) })
+	return stored.Files, err
+}
+
+// inspect is read for the system's space. It needs no usable bundle.
+func (e *Engine) inspect(ctx context.Context, fn func(*txn)) error {
+	return fault.Status(e.db.View(ctx, func(tx *store.Tx) error {
+		t := &txn{engine: e, tx: tx}
+		fn(t)
+		return t.err
+	}))
+}
+
+// install gives a new store its secret and the folder's bundle. A restart must not undo a push, so
+// later it activates the folder's only if that has changed, and never where replicas share the store.
 func (e *Engine) install(ctx context.Context, folder string, given *bundle.Bundle) error {
 	if given == nil && folder != "" {
 		loaded, problems := bundle.Load(folder)
@@ -104,9 +120,13 @@ func (e *Engine) install(ctx context.Context, folder string, given *bundle.Bundl
 	}
 	var active string
 	err := e.changeBundle(ctx, func(t *txn, state *record.System) error {
-		if given != nil && (state.BundleDigest == "" || !e.db.Replicated()) {
-			t.activate(state, given, folderActor, "")
+		if t.get(store.System, restoreKey) != nil {
+			return errors.New("the store holds part of a backup, since a restore is under way or was cut off: run `remit restore` to its end")
 		}
+		if given != nil && (state.BundleDigest == "" || !e.db.Replicated()) {
+			t.followFolder(state, given)
+		}
+		e.folderDigest = state.FolderDigest
 		if active = state.BundleDigest; active == "" {
 			return errors.New("the store has no bundle yet: name a folder of policies")
 		}
@@ -137,8 +157,16 @@ func (e *Engine) changeBundle(ctx context.Context, fn func(*txn, *record.System)
 		if t.wrote {
 			t.saveClocks()
 		}
-		return errors.Join(t.err, err)
+		return firstError(t.err, err)
 	})
+}
+
+func (t *txn) followFolder(state *record.System, read *bundle.Bundle) {
+	if state.FolderDigest != read.Digest {
+		state.FolderDigest = read.Digest
+		t.activate(state, read, folderActor, "")
+		t.save(store.System, systemKey, state)
+	}
 }
 
 func (t *txn) activate(state *record.System, next *bundle.Bundle, actor, note string) {
@@ -146,17 +174,17 @@ func (t *txn) activate(state *record.System, next *bundle.Bundle, actor, note st
 		return
 	}
 	files := &record.Bundle{Files: next.Files}
-	if size := proto.Size(files); size > store.MaxValueSize {
-		t.fail(fault.New(codes.ResourceExhausted, "BUNDLE_TOO_LARGE", "the bundle has %d bytes in all, and the limit is %d", size, store.MaxValueSize))
+	if proto.Size(files) > store.MaxValueSize {
+		t.fail(bundleTooLarge())
 	}
-	var count int64
-	t.scan(store.System, store.Range{Prefix: join(activationPrefix), Reverse: true}, func(key, _ []byte) bool {
-		count = numberIn(key[len(activationPrefix):])
-		return false
-	})
+	count := t.lastActivation().GetVersion()
 	t.log(&audit.Entry{Kind: audit.BundleActivated, Actor: actor, BundleDigest: next.Digest, Note: note, Change: fmt.Sprintf(`{"previous":%q}`, state.BundleDigest)})
 	state.BundleDigest = next.Digest
 	t.save(store.System, systemKey, state)
 	t.save(store.System, join(bundlePrefix, next.Digest), files)
 	t.save(store.System, withNumber(join(activationPrefix), count+1), &record.Activation{Digest: next.Digest, Time: t.now, ActivatedBy: actor, Note: note})
+}
+
+func bundleTooLarge() error {
+	return fault.New(codes.ResourceExhausted, "BUNDLE_TOO_LARGE", "the bundle is over the limit of %d MiB in all", store.MaxValueSize>>20)
 }

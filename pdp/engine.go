@@ -49,6 +49,9 @@ type Engine struct {
 	keyUse     sync.Map // key ID to the Unix microseconds of its last use
 	prunedTo   sync.Map // store.Space to the audit.Cutoffs that its log was last pruned to
 
+	folderDigest string // what the folder held at the start
+	backups      backups
+
 	wallClock func() time.Time
 	latest    atomic.Int64
 
@@ -100,6 +103,7 @@ func (e *Engine) startBackground(ctx context.Context, policies string) {
 // no request is under way.
 func (e *Engine) Close() error {
 	e.stop()
+	e.backups.close()
 	e.background.Wait()
 	return e.queue.Close()
 }

@@ -17,7 +17,9 @@ import (
 //	        !h kind 0 name        Halt, for every tenant
 //	        B digest              Bundle
 //	        H VERSION             Activation
-//	shared  u KEY                 TIME of the key's last use
+//	        R                     the name of a restore that has not finished
+//	shared  P name                BundlePart
+//	        u KEY                 TIME of the key's last use
 //	        s SESSION             Session
 //	        l, d, t               as in a tenant, for system-wide limits
 //	tenant  !T                    Tenant
@@ -45,6 +47,7 @@ const (
 	entityPrefix     = "!e"
 	bundlePrefix     = "B"
 	activationPrefix = "H"
+	partPrefix       = "P"
 	keyUsePrefix     = "u"
 	sessionPrefix    = "s"
 	historyPrefix    = "E"
@@ -61,9 +64,10 @@ const (
 )
 
 var (
-	systemKey = []byte("!S")
-	tenantKey = []byte("!T")
-	clockKey  = []byte("t")
+	systemKey  = []byte("!S")
+	restoreKey = []byte("R")
+	tenantKey  = []byte("!T")
+	clockKey   = []byte("t")
 )
 
 func join(parts ...string) []byte {

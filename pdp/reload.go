@@ -10,7 +10,7 @@ import (
 
 // watch makes each valid state of the folder the active bundle, until ctx ends.
 func (e *Engine) watch(ctx context.Context, folder string) {
-	err := bundle.Watch(ctx, folder, e.bundles.newest.Load().Digest, func(files bundle.Files, err error) {
+	err := bundle.Watch(ctx, folder, e.folderDigest, func(files bundle.Files, err error) {
 		if err == nil {
 			err = e.reload(ctx, files)
 		}
@@ -33,7 +33,7 @@ func (e *Engine) reload(ctx context.Context, files bundle.Files) error {
 	for {
 		var refused error
 		err := e.changeBundle(ctx, func(t *txn, state *record.System) error {
-			t.activate(state, next, folderActor, "")
+			t.followFolder(state, next)
 			refused = t.err
 			return nil
 		})

@@ -101,7 +101,7 @@ func (t *txn) tidy(space store.Space, key, note []byte) {
 		t.tidyGrant(key, g)
 	case is(counterPrefix) && t.load(space, key, &counter.Tally):
 		t.tidyCounter(space, key, counter)
-	case is(sessionPrefix):
+	case is(sessionPrefix), is(partPrefix):
 		t.delete(space, key)
 	case is(historyPrefix) && t.unmarshal(note, keys):
 		for _, key := range keys.Keys {

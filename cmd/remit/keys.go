@@ -14,9 +14,12 @@ import (
 )
 
 type keysCmd struct {
-	List   keysListCmd   `cmd:"" default:"withargs" help:"List keys."`
-	Create keysCreateCmd `cmd:"" help:"Make a key and print its token, once."`
-	Revoke keysRevokeCmd `cmd:"" help:"Make a key fail from its next request."`
+	List    keysListCmd    `cmd:"" default:"withargs" help:"List keys."`
+	Create  keysCreateCmd  `cmd:"" help:"Make a key and print its token, once."`
+	Revoke  keysRevokeCmd  `cmd:"" help:"Make a key fail from its next request."`
+	Signing keysSigningCmd `cmd:"" help:"List the generations of the signing keys."`
+	Rotate  keysRotateCmd  `cmd:"" help:"Sign with a new generation. What earlier ones signed stays valid."`
+	Retire  keysRetireCmd  `cmd:"" help:"Delete an earlier generation, so that what it signed is refused."`
 	remote
 }
 

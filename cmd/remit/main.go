@@ -22,7 +22,10 @@ type commands struct {
 	Test     testCmd     `cmd:"" group:"author" explicit:"" help:"Run a bundle's scenarios."`
 	Schema   schemaCmd   `cmd:"" group:"author" help:"Print a bundle's whole Cedar schema."`
 
-	Serve serveCmd `cmd:"" group:"run" help:"Run the decision point."`
+	Serve   serveCmd   `cmd:"" group:"run" help:"Run the decision point."`
+	Bundle  bundleCmd  `cmd:"" group:"run" explicit:"" help:"Push, show, list and roll back a server's bundles."`
+	Backup  backupCmd  `cmd:"" group:"run" explicit:"" help:"Write a backup of a running server."`
+	Restore restoreCmd `cmd:"" group:"run" explicit:"" help:"Fill an empty store from a backup."`
 
 	Call    callCmd    `cmd:"" group:"call" explicit:"" help:"Take a call from Authorize to Report, without running the tool."`
 	Explain explainCmd `cmd:"" group:"call" explicit:"" help:"Show each step of a call's decision."`
@@ -31,7 +34,7 @@ type commands struct {
 
 	Grants   grantsCmd   `cmd:"" group:"manage" explicit:"" help:"List, show, issue, revise and revoke grants."`
 	Entities entitiesCmd `cmd:"" group:"manage" explicit:"" help:"List, get, put and delete a tenant's entities."`
-	Keys     keysCmd     `cmd:"" group:"manage" explicit:"" help:"List, create and revoke API keys."`
+	Keys     keysCmd     `cmd:"" group:"manage" explicit:"" help:"List, create and revoke API keys, and rotate the signing keys."`
 	Whoami   whoamiCmd   `cmd:"" group:"manage" help:"Show the credential's name, tenants and roles."`
 
 	Approvals approvalsCmd `cmd:"" group:"oversee" explicit:"" help:"List, show, approve and reject requests."`

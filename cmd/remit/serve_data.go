@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -55,18 +54,4 @@ func announce(data string, local client.Local) (withdraw func(), err error) {
 			_ = os.Remove(file)
 		}
 	}, writePrivately(file, append(text, '\n'))
-}
-
-// writePrivately replaces a file whole, with mode 0600 whatever the old one had.
-func writePrivately(file string, content []byte) error {
-	draft, err := os.CreateTemp(filepath.Dir(file), ".draft-*")
-	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", file, err)
-	}
-	defer func() { _ = os.Remove(draft.Name()) }()
-	_, err = draft.Write(content)
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return fmt.Errorf("cannot write %s: %w", file, err)
-	}
-	return os.Rename(draft.Name(), file)
 }

@@ -46,6 +46,9 @@ const (
 	SignedOut         Kind = "signed_out"
 	BundleActivated   Kind = "bundle_activated"
 	SecretRotated     Kind = "secret_rotated"
+	SecretPrepared    Kind = "secret_prepared"
+	SecretRetired     Kind = "secret_retired"
+	BackedUp          Kind = "backed_up"
 	Restored          Kind = "restored"
 	Pruned            Kind = "pruned"
 )
@@ -55,7 +58,7 @@ var Kinds = []Kind{
 	Authorize, Reserve, Commit, Release, Expire, Report, Unknown, Reconcile, GetCall, Explain, Evaluate,
 	GrantIssued, GrantRevised, GrantRevoked, EntitiesPut, EntitiesDeleted, ApprovalRequested, Approved, Rejected,
 	Halted, Resumed, Tainted, TaintCleared, KeyCreated, KeyRevoked, BundleActivated, SecretRotated, Restored, Pruned,
-	LinkCreated, SignedIn, SignedOut,
+	LinkCreated, SignedIn, SignedOut, SecretPrepared, SecretRetired, BackedUp,
 }
 
 // Entry is one event. Empty fields are left out of its line.

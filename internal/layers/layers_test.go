@@ -24,7 +24,7 @@ var layers = [][]string{
 	{"internal/server", "internal/authzen", "internal/scaffold", "internal/scenario", "internal/gateway", "internal/console"},
 	{"pdp", "pep", "internal/client", "internal/phrase"},
 	{"internal/wiring"},
-	{"internal/bundle", "internal/audit", "internal/auth", "internal/source", "internal/notify"},
+	{"internal/bundle", "internal/audit", "internal/backup", "internal/auth", "internal/source", "internal/notify"},
 	{"internal/policy", "internal/grant", "internal/budget", "internal/limit", "internal/approval", "internal/tally"},
 	{"store"},
 	{"internal/contract", "internal/yamlfile", "internal/secret", "internal/memo", "policies"},

@@ -1,5 +1,6 @@
 // Package secret holds what is keyed with the server's secret: decision IDs, masks, sealed arguments
-// and signing keys. The newest generation makes them, and every generation still checks its own.
+// and signing keys. The newest generation that is not merely prepared makes them, and every
+// generation still checks its own.
 package secret
 
 import (
@@ -22,6 +23,7 @@ import (
 type Keyring struct {
 	epoch       []byte
 	generations []*generation // oldest first
+	signing     *generation
 }
 
 type generation struct {
@@ -47,9 +49,6 @@ func NewSecret(existing []*record.Secret, now int64) *record.Secret {
 
 // NewKeyring derives the keys of a stored system record.
 func NewKeyring(system *record.System) (*Keyring, error) {
-	if len(system.GetSecrets()) == 0 {
-		return nil, errors.New("there is no server secret")
-	}
 	ring := &Keyring{epoch: system.GetEpoch()}
 	for _, stored := range system.GetSecrets() {
 		g := &generation{number: uint16(stored.GetGeneration()), seed: stored.GetSeed()}
@@ -63,6 +62,12 @@ func NewKeyring(system *record.System) (*Keyring, error) {
 			return nil, err
 		}
 		ring.generations = append(ring.generations, g)
+		if !stored.GetPrepared() {
+			ring.signing = g
+		}
+	}
+	if ring.signing == nil {
+		return nil, errors.New("there is no server secret")
 	}
 	return ring, nil
 }
@@ -75,8 +80,6 @@ func keyedHash(key []byte, text string) []byte {
 	return mac.Sum(nil)
 }
 
-func (k *Keyring) newest() *generation { return k.generations[len(k.generations)-1] }
-
 func (k *Keyring) find(number []byte) *generation {
 	for _, g := range k.generations {
 		if g.number == binary.BigEndian.Uint16(number) {
@@ -88,12 +91,12 @@ func (k *Keyring) find(number []byte) *generation {
 
 // Mask returns a keyed hash of a sensitive value. Equal values of one tenant mask alike.
 func (k *Keyring) Mask(tenant, value string) string {
-	return "hmac:" + hex.EncodeToString(keyedHash(k.newest().derive("mask "+tenant), value)[:16])
+	return "hmac:" + hex.EncodeToString(keyedHash(k.signing.derive("mask "+tenant), value)[:16])
 }
 
 // Seal encrypts text, so that it is not readable in pages that the store has freed or in a dump of a tenant.
 func (k *Keyring) Seal(text string) []byte {
-	g := k.newest()
+	g := k.signing
 	return g.sealer.Seal(binary.BigEndian.AppendUint16(nil, g.number), nil, []byte(text), nil)
 }
 
@@ -106,11 +109,18 @@ func (k *Keyring) Unseal(sealed []byte) (string, bool) {
 	return string(text), err == nil
 }
 
-// SigningKeys returns each generation's key for a purpose, newest first. Sign with the first.
+// SigningKeys returns each generation's key for a purpose. Sign with the first, and publish them all.
 func (k *Keyring) SigningKeys(purpose string) []ed25519.PrivateKey {
-	var keys []ed25519.PrivateKey
+	keys := []ed25519.PrivateKey{SigningKey(k.signing.seed, purpose)}
 	for _, g := range slices.Backward(k.generations) {
-		keys = append(keys, ed25519.NewKeyFromSeed(g.derive("sign "+purpose)))
+		if g != k.signing {
+			keys = append(keys, SigningKey(g.seed, purpose))
+		}
 	}
 	return keys
+}
+
+// SigningKey returns one generation's key for a purpose.
+func SigningKey(seed []byte, purpose string) ed25519.PrivateKey {
+	return ed25519.NewKeyFromSeed(keyedHash(seed, "sign "+purpose))
 }

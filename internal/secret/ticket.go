@@ -40,7 +40,7 @@ type Ticket struct {
 
 // NewTicket starts a ticket. Revisions is the sum of the chain's, which every change raises.
 func (k *Keyring) NewTicket(serial ident.Serial, life time.Duration, revisions int64) Ticket {
-	t := Ticket{generation: k.newest()}
+	t := Ticket{generation: k.signing}
 	copy(t.body[:], serial[:])
 	binary.BigEndian.PutUint16(t.body[generationAt:], t.generation.number)
 	binary.BigEndian.PutUint32(t.body[lifeAt:], uint32(life.Milliseconds()))

@@ -400,7 +400,7 @@ var File_remit_v1_admin_proto protoreflect.FileDescriptor
 
 const file_remit_v1_admin_proto_rawDesc = "" +
 	"\n" +
-	"\x14remit/v1/admin.proto\x12\bremit.v1\x1a\x13remit/v1/call.proto\x1a\x13remit/v1/halt.proto\x1a\x12remit/v1/key.proto\x1a\x15remit/v1/notice.proto\"\xae\x01\n" +
+	"\x14remit/v1/admin.proto\x12\bremit.v1\x1a\x15remit/v1/backup.proto\x1a\x15remit/v1/bundle.proto\x1a\x13remit/v1/call.proto\x1a\x13remit/v1/halt.proto\x1a\x12remit/v1/key.proto\x1a\x15remit/v1/notice.proto\x1a\x16remit/v1/signing.proto\"\xae\x01\n" +
 	"\x10ListCallsRequest\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x19\n" +
 	"\bgrant_id\x18\x02 \x01(\tR\agrantId\x12+\n" +
@@ -430,7 +430,7 @@ const file_remit_v1_admin_proto_rawDesc = "" +
 	"page_token\x18\x02 \x01(\tR\tpageToken\"W\n" +
 	"\x13ListTenantsResponse\x12\x18\n" +
 	"\atenants\x18\x01 \x03(\tR\atenants\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken2\x81\x06\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken2\xd7\v\n" +
 	"\fAdminService\x125\n" +
 	"\x04Halt\x12\x15.remit.v1.HaltRequest\x1a\x16.remit.v1.HaltResponse\x12;\n" +
 	"\x06Resume\x12\x17.remit.v1.ResumeRequest\x1a\x18.remit.v1.ResumeResponse\x12D\n" +
@@ -442,7 +442,17 @@ const file_remit_v1_admin_proto_rawDesc = "" +
 	"\tGetCaller\x12\x1a.remit.v1.GetCallerRequest\x1a\x1b.remit.v1.GetCallerResponse\x12D\n" +
 	"\tCreateKey\x12\x1a.remit.v1.CreateKeyRequest\x1a\x1b.remit.v1.CreateKeyResponse\x12A\n" +
 	"\bListKeys\x12\x19.remit.v1.ListKeysRequest\x1a\x1a.remit.v1.ListKeysResponse\x12D\n" +
-	"\tRevokeKey\x12\x1a.remit.v1.RevokeKeyRequest\x1a\x1b.remit.v1.RevokeKeyResponseB1Z/github.com/remit-pdp/remit/gen/remit/v1;remitv1b\x06proto3"
+	"\tRevokeKey\x12\x1a.remit.v1.RevokeKeyRequest\x1a\x1b.remit.v1.RevokeKeyResponse\x12Y\n" +
+	"\x10RotateSigningKey\x12!.remit.v1.RotateSigningKeyRequest\x1a\".remit.v1.RotateSigningKeyResponse\x12Y\n" +
+	"\x10RetireSigningKey\x12!.remit.v1.RetireSigningKeyRequest\x1a\".remit.v1.RetireSigningKeyResponse\x12V\n" +
+	"\x0fListSigningKeys\x12 .remit.v1.ListSigningKeysRequest\x1a!.remit.v1.ListSigningKeysResponse\x12G\n" +
+	"\n" +
+	"PushBundle\x12\x1b.remit.v1.PushBundleRequest\x1a\x1c.remit.v1.PushBundleResponse\x12Y\n" +
+	"\x10UploadBundlePart\x12!.remit.v1.UploadBundlePartRequest\x1a\".remit.v1.UploadBundlePartResponse\x12S\n" +
+	"\x0eRollbackBundle\x12\x1f.remit.v1.RollbackBundleRequest\x1a .remit.v1.RollbackBundleResponse\x12D\n" +
+	"\tGetBundle\x12\x1a.remit.v1.GetBundleRequest\x1a\x1b.remit.v1.GetBundleResponse\x12J\n" +
+	"\vListBundles\x12\x1c.remit.v1.ListBundlesRequest\x1a\x1d.remit.v1.ListBundlesResponse\x12;\n" +
+	"\x06Backup\x12\x17.remit.v1.BackupRequest\x1a\x18.remit.v1.BackupResponseB1Z/github.com/remit-pdp/remit/gen/remit/v1;remitv1b\x06proto3"
 
 var (
 	file_remit_v1_admin_proto_rawDescOnce sync.Once
@@ -458,32 +468,50 @@ func file_remit_v1_admin_proto_rawDescGZIP() []byte {
 
 var file_remit_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_remit_v1_admin_proto_goTypes = []any{
-	(*ListCallsRequest)(nil),    // 0: remit.v1.ListCallsRequest
-	(*ListCallsResponse)(nil),   // 1: remit.v1.ListCallsResponse
-	(*ReconcileRequest)(nil),    // 2: remit.v1.ReconcileRequest
-	(*ReconcileResponse)(nil),   // 3: remit.v1.ReconcileResponse
-	(*ListTenantsRequest)(nil),  // 4: remit.v1.ListTenantsRequest
-	(*ListTenantsResponse)(nil), // 5: remit.v1.ListTenantsResponse
-	nil,                         // 6: remit.v1.ReconcileRequest.UsedEntry
-	(CallState)(0),              // 7: remit.v1.CallState
-	(*CallStatus)(nil),          // 8: remit.v1.CallStatus
-	(Outcome)(0),                // 9: remit.v1.Outcome
-	(*HaltRequest)(nil),         // 10: remit.v1.HaltRequest
-	(*ResumeRequest)(nil),       // 11: remit.v1.ResumeRequest
-	(*ListHaltsRequest)(nil),    // 12: remit.v1.ListHaltsRequest
-	(*ListNoticesRequest)(nil),  // 13: remit.v1.ListNoticesRequest
-	(*GetCallerRequest)(nil),    // 14: remit.v1.GetCallerRequest
-	(*CreateKeyRequest)(nil),    // 15: remit.v1.CreateKeyRequest
-	(*ListKeysRequest)(nil),     // 16: remit.v1.ListKeysRequest
-	(*RevokeKeyRequest)(nil),    // 17: remit.v1.RevokeKeyRequest
-	(*HaltResponse)(nil),        // 18: remit.v1.HaltResponse
-	(*ResumeResponse)(nil),      // 19: remit.v1.ResumeResponse
-	(*ListHaltsResponse)(nil),   // 20: remit.v1.ListHaltsResponse
-	(*ListNoticesResponse)(nil), // 21: remit.v1.ListNoticesResponse
-	(*GetCallerResponse)(nil),   // 22: remit.v1.GetCallerResponse
-	(*CreateKeyResponse)(nil),   // 23: remit.v1.CreateKeyResponse
-	(*ListKeysResponse)(nil),    // 24: remit.v1.ListKeysResponse
-	(*RevokeKeyResponse)(nil),   // 25: remit.v1.RevokeKeyResponse
+	(*ListCallsRequest)(nil),         // 0: remit.v1.ListCallsRequest
+	(*ListCallsResponse)(nil),        // 1: remit.v1.ListCallsResponse
+	(*ReconcileRequest)(nil),         // 2: remit.v1.ReconcileRequest
+	(*ReconcileResponse)(nil),        // 3: remit.v1.ReconcileResponse
+	(*ListTenantsRequest)(nil),       // 4: remit.v1.ListTenantsRequest
+	(*ListTenantsResponse)(nil),      // 5: remit.v1.ListTenantsResponse
+	nil,                              // 6: remit.v1.ReconcileRequest.UsedEntry
+	(CallState)(0),                   // 7: remit.v1.CallState
+	(*CallStatus)(nil),               // 8: remit.v1.CallStatus
+	(Outcome)(0),                     // 9: remit.v1.Outcome
+	(*HaltRequest)(nil),              // 10: remit.v1.HaltRequest
+	(*ResumeRequest)(nil),            // 11: remit.v1.ResumeRequest
+	(*ListHaltsRequest)(nil),         // 12: remit.v1.ListHaltsRequest
+	(*ListNoticesRequest)(nil),       // 13: remit.v1.ListNoticesRequest
+	(*GetCallerRequest)(nil),         // 14: remit.v1.GetCallerRequest
+	(*CreateKeyRequest)(nil),         // 15: remit.v1.CreateKeyRequest
+	(*ListKeysRequest)(nil),          // 16: remit.v1.ListKeysRequest
+	(*RevokeKeyRequest)(nil),         // 17: remit.v1.RevokeKeyRequest
+	(*RotateSigningKeyRequest)(nil),  // 18: remit.v1.RotateSigningKeyRequest
+	(*RetireSigningKeyRequest)(nil),  // 19: remit.v1.RetireSigningKeyRequest
+	(*ListSigningKeysRequest)(nil),   // 20: remit.v1.ListSigningKeysRequest
+	(*PushBundleRequest)(nil),        // 21: remit.v1.PushBundleRequest
+	(*UploadBundlePartRequest)(nil),  // 22: remit.v1.UploadBundlePartRequest
+	(*RollbackBundleRequest)(nil),    // 23: remit.v1.RollbackBundleRequest
+	(*GetBundleRequest)(nil),         // 24: remit.v1.GetBundleRequest
+	(*ListBundlesRequest)(nil),       // 25: remit.v1.ListBundlesRequest
+	(*BackupRequest)(nil),            // 26: remit.v1.BackupRequest
+	(*HaltResponse)(nil),             // 27: remit.v1.HaltResponse
+	(*ResumeResponse)(nil),           // 28: remit.v1.ResumeResponse
+	(*ListHaltsResponse)(nil),        // 29: remit.v1.ListHaltsResponse
+	(*ListNoticesResponse)(nil),      // 30: remit.v1.ListNoticesResponse
+	(*GetCallerResponse)(nil),        // 31: remit.v1.GetCallerResponse
+	(*CreateKeyResponse)(nil),        // 32: remit.v1.CreateKeyResponse
+	(*ListKeysResponse)(nil),         // 33: remit.v1.ListKeysResponse
+	(*RevokeKeyResponse)(nil),        // 34: remit.v1.RevokeKeyResponse
+	(*RotateSigningKeyResponse)(nil), // 35: remit.v1.RotateSigningKeyResponse
+	(*RetireSigningKeyResponse)(nil), // 36: remit.v1.RetireSigningKeyResponse
+	(*ListSigningKeysResponse)(nil),  // 37: remit.v1.ListSigningKeysResponse
+	(*PushBundleResponse)(nil),       // 38: remit.v1.PushBundleResponse
+	(*UploadBundlePartResponse)(nil), // 39: remit.v1.UploadBundlePartResponse
+	(*RollbackBundleResponse)(nil),   // 40: remit.v1.RollbackBundleResponse
+	(*GetBundleResponse)(nil),        // 41: remit.v1.GetBundleResponse
+	(*ListBundlesResponse)(nil),      // 42: remit.v1.ListBundlesResponse
+	(*BackupResponse)(nil),           // 43: remit.v1.BackupResponse
 }
 var file_remit_v1_admin_proto_depIdxs = []int32{
 	7,  // 0: remit.v1.ListCallsRequest.states:type_name -> remit.v1.CallState
@@ -502,19 +530,37 @@ var file_remit_v1_admin_proto_depIdxs = []int32{
 	15, // 13: remit.v1.AdminService.CreateKey:input_type -> remit.v1.CreateKeyRequest
 	16, // 14: remit.v1.AdminService.ListKeys:input_type -> remit.v1.ListKeysRequest
 	17, // 15: remit.v1.AdminService.RevokeKey:input_type -> remit.v1.RevokeKeyRequest
-	18, // 16: remit.v1.AdminService.Halt:output_type -> remit.v1.HaltResponse
-	19, // 17: remit.v1.AdminService.Resume:output_type -> remit.v1.ResumeResponse
-	20, // 18: remit.v1.AdminService.ListHalts:output_type -> remit.v1.ListHaltsResponse
-	1,  // 19: remit.v1.AdminService.ListCalls:output_type -> remit.v1.ListCallsResponse
-	3,  // 20: remit.v1.AdminService.Reconcile:output_type -> remit.v1.ReconcileResponse
-	21, // 21: remit.v1.AdminService.ListNotices:output_type -> remit.v1.ListNoticesResponse
-	5,  // 22: remit.v1.AdminService.ListTenants:output_type -> remit.v1.ListTenantsResponse
-	22, // 23: remit.v1.AdminService.GetCaller:output_type -> remit.v1.GetCallerResponse
-	23, // 24: remit.v1.AdminService.CreateKey:output_type -> remit.v1.CreateKeyResponse
-	24, // 25: remit.v1.AdminService.ListKeys:output_type -> remit.v1.ListKeysResponse
-	25, // 26: remit.v1.AdminService.RevokeKey:output_type -> remit.v1.RevokeKeyResponse
-	16, // [16:27] is the sub-list for method output_type
-	5,  // [5:16] is the sub-list for method input_type
+	18, // 16: remit.v1.AdminService.RotateSigningKey:input_type -> remit.v1.RotateSigningKeyRequest
+	19, // 17: remit.v1.AdminService.RetireSigningKey:input_type -> remit.v1.RetireSigningKeyRequest
+	20, // 18: remit.v1.AdminService.ListSigningKeys:input_type -> remit.v1.ListSigningKeysRequest
+	21, // 19: remit.v1.AdminService.PushBundle:input_type -> remit.v1.PushBundleRequest
+	22, // 20: remit.v1.AdminService.UploadBundlePart:input_type -> remit.v1.UploadBundlePartRequest
+	23, // 21: remit.v1.AdminService.RollbackBundle:input_type -> remit.v1.RollbackBundleRequest
+	24, // 22: remit.v1.AdminService.GetBundle:input_type -> remit.v1.GetBundleRequest
+	25, // 23: remit.v1.AdminService.ListBundles:input_type -> remit.v1.ListBundlesRequest
+	26, // 24: remit.v1.AdminService.Backup:input_type -> remit.v1.BackupRequest
+	27, // 25: remit.v1.AdminService.Halt:output_type -> remit.v1.HaltResponse
+	28, // 26: remit.v1.AdminService.Resume:output_type -> remit.v1.ResumeResponse
+	29, // 27: remit.v1.AdminService.ListHalts:output_type -> remit.v1.ListHaltsResponse
+	1,  // 28: remit.v1.AdminService.ListCalls:output_type -> remit.v1.ListCallsResponse
+	3,  // 29: remit.v1.AdminService.Reconcile:output_type -> remit.v1.ReconcileResponse
+	30, // 30: remit.v1.AdminService.ListNotices:output_type -> remit.v1.ListNoticesResponse
+	5,  // 31: remit.v1.AdminService.ListTenants:output_type -> remit.v1.ListTenantsResponse
+	31, // 32: remit.v1.AdminService.GetCaller:output_type -> remit.v1.GetCallerResponse
+	32, // 33: remit.v1.AdminService.CreateKey:output_type -> remit.v1.CreateKeyResponse
+	33, // 34: remit.v1.AdminService.ListKeys:output_type -> remit.v1.ListKeysResponse
+	34, // 35: remit.v1.AdminService.RevokeKey:output_type -> remit.v1.RevokeKeyResponse
+	35, // 36: remit.v1.AdminService.RotateSigningKey:output_type -> remit.v1.RotateSigningKeyResponse
+	36, // 37: remit.v1.AdminService.RetireSigningKey:output_type -> remit.v1.RetireSigningKeyResponse
+	37, // 38: remit.v1.AdminService.ListSigningKeys:output_type -> remit.v1.ListSigningKeysResponse
+	38, // 39: remit.v1.AdminService.PushBundle:output_type -> remit.v1.PushBundleResponse
+	39, // 40: remit.v1.AdminService.UploadBundlePart:output_type -> remit.v1.UploadBundlePartResponse
+	40, // 41: remit.v1.AdminService.RollbackBundle:output_type -> remit.v1.RollbackBundleResponse
+	41, // 42: remit.v1.AdminService.GetBundle:output_type -> remit.v1.GetBundleResponse
+	42, // 43: remit.v1.AdminService.ListBundles:output_type -> remit.v1.ListBundlesResponse
+	43, // 44: remit.v1.AdminService.Backup:output_type -> remit.v1.BackupResponse
+	25, // [25:45] is the sub-list for method output_type
+	5,  // [5:25] is the sub-list for method input_type
 	5,  // [5:5] is the sub-list for extension type_name
 	5,  // [5:5] is the sub-list for extension extendee
 	0,  // [0:5] is the sub-list for field type_name
@@ -525,10 +571,13 @@ func file_remit_v1_admin_proto_init() {
 	if File_remit_v1_admin_proto != nil {
 		return
 	}
+	file_remit_v1_backup_proto_init()
+	file_remit_v1_bundle_proto_init()
 	file_remit_v1_call_proto_init()
 	file_remit_v1_halt_proto_init()
 	file_remit_v1_key_proto_init()
 	file_remit_v1_notice_proto_init()
+	file_remit_v1_signing_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

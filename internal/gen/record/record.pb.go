@@ -89,9 +89,10 @@ func (CallState) EnumDescriptor() ([]byte, []int) {
 type System struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Epoch         []byte                 `protobuf:"bytes,1,opt,name=epoch,proto3" json:"epoch,omitempty"`
-	Secrets       []*Secret              `protobuf:"bytes,2,rep,name=secrets,proto3" json:"secrets,omitempty"` // oldest first; the last one signs
+	Secrets       []*Secret              `protobuf:"bytes,2,rep,name=secrets,proto3" json:"secrets,omitempty"` // oldest first; the last one that is not prepared signs
 	BundleDigest  string                 `protobuf:"bytes,3,opt,name=bundle_digest,json=bundleDigest,proto3" json:"bundle_digest,omitempty"`
 	Halts         map[string]int64       `protobuf:"bytes,4,rep,name=halts,proto3" json:"halts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"` // how many of each kind, so that a decision looks up only those
+	FolderDigest  string                 `protobuf:"bytes,5,opt,name=folder_digest,json=folderDigest,proto3" json:"folder_digest,omitempty"`                                          // the bundle that was last read from the folder
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -154,12 +155,21 @@ func (x *System) GetHalts() map[string]int64 {
 	return nil
 }
 
+func (x *System) GetFolderDigest() string {
+	if x != nil {
+		return x.FolderDigest
+	}
+	return ""
+}
+
 // One generation of the server's secret. Every key is derived from the seed.
 type Secret struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Generation    uint32                 `protobuf:"varint,1,opt,name=generation,proto3" json:"generation,omitempty"`
 	Seed          []byte                 `protobuf:"bytes,2,opt,name=seed,proto3" json:"seed,omitempty"`
 	CreatedAt     int64                  `protobuf:"varint,3,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	Prepared      bool                   `protobuf:"varint,4,opt,name=prepared,proto3" json:"prepared,omitempty"` // published, and not signing yet
+	ReplacedAt    int64                  `protobuf:"varint,5,opt,name=replaced_at,json=replacedAt,proto3" json:"replaced_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -211,6 +221,20 @@ func (x *Secret) GetSeed() []byte {
 func (x *Secret) GetCreatedAt() int64 {
 	if x != nil {
 		return x.CreatedAt
+	}
+	return 0
+}
+
+func (x *Secret) GetPrepared() bool {
+	if x != nil {
+		return x.Prepared
+	}
+	return false
+}
+
+func (x *Secret) GetReplacedAt() int64 {
+	if x != nil {
+		return x.ReplacedAt
 	}
 	return 0
 }
@@ -330,6 +354,59 @@ func (x *Bundle) GetFiles() map[string][]byte {
 	return nil
 }
 
+// A part of a bundle that is being pushed: pieces of files, each beside its path.
+type BundlePart struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Paths         []string               `protobuf:"bytes,1,rep,name=paths,proto3" json:"paths,omitempty"`
+	Contents      [][]byte               `protobuf:"bytes,2,rep,name=contents,proto3" json:"contents,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BundlePart) Reset() {
+	*x = BundlePart{}
+	mi := &file_remit_record_v1_record_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BundlePart) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BundlePart) ProtoMessage() {}
+
+func (x *BundlePart) ProtoReflect() protoreflect.Message {
+	mi := &file_remit_record_v1_record_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BundlePart.ProtoReflect.Descriptor instead.
+func (*BundlePart) Descriptor() ([]byte, []int) {
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *BundlePart) GetPaths() []string {
+	if x != nil {
+		return x.Paths
+	}
+	return nil
+}
+
+func (x *BundlePart) GetContents() [][]byte {
+	if x != nil {
+		return x.Contents
+	}
+	return nil
+}
+
 // One moment at which a bundle became the active one.
 type Activation struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -343,7 +420,7 @@ type Activation struct {
 
 func (x *Activation) Reset() {
 	*x = Activation{}
-	mi := &file_remit_record_v1_record_proto_msgTypes[4]
+	mi := &file_remit_record_v1_record_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -355,7 +432,7 @@ func (x *Activation) String() string {
 func (*Activation) ProtoMessage() {}
 
 func (x *Activation) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_record_v1_record_proto_msgTypes[4]
+	mi := &file_remit_record_v1_record_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -368,7 +445,7 @@ func (x *Activation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Activation.ProtoReflect.Descriptor instead.
 func (*Activation) Descriptor() ([]byte, []int) {
-	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{4}
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Activation) GetDigest() string {
@@ -409,7 +486,7 @@ type KeyList struct {
 
 func (x *KeyList) Reset() {
 	*x = KeyList{}
-	mi := &file_remit_record_v1_record_proto_msgTypes[5]
+	mi := &file_remit_record_v1_record_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -421,7 +498,7 @@ func (x *KeyList) String() string {
 func (*KeyList) ProtoMessage() {}
 
 func (x *KeyList) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_record_v1_record_proto_msgTypes[5]
+	mi := &file_remit_record_v1_record_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -434,7 +511,7 @@ func (x *KeyList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeyList.ProtoReflect.Descriptor instead.
 func (*KeyList) Descriptor() ([]byte, []int) {
-	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{5}
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *KeyList) GetKeys() [][]byte {
@@ -461,7 +538,7 @@ type Key struct {
 
 func (x *Key) Reset() {
 	*x = Key{}
-	mi := &file_remit_record_v1_record_proto_msgTypes[6]
+	mi := &file_remit_record_v1_record_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -473,7 +550,7 @@ func (x *Key) String() string {
 func (*Key) ProtoMessage() {}
 
 func (x *Key) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_record_v1_record_proto_msgTypes[6]
+	mi := &file_remit_record_v1_record_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -486,7 +563,7 @@ func (x *Key) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Key.ProtoReflect.Descriptor instead.
 func (*Key) Descriptor() ([]byte, []int) {
-	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{6}
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Key) GetId() string {
@@ -566,7 +643,7 @@ type Halt struct {
 
 func (x *Halt) Reset() {
 	*x = Halt{}
-	mi := &file_remit_record_v1_record_proto_msgTypes[7]
+	mi := &file_remit_record_v1_record_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -578,7 +655,7 @@ func (x *Halt) String() string {
 func (*Halt) ProtoMessage() {}
 
 func (x *Halt) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_record_v1_record_proto_msgTypes[7]
+	mi := &file_remit_record_v1_record_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -591,7 +668,7 @@ func (x *Halt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Halt.ProtoReflect.Descriptor instead.
 func (*Halt) Descriptor() ([]byte, []int) {
-	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{7}
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Halt) GetKind() string {
@@ -647,7 +724,7 @@ type Resource struct {
 
 func (x *Resource) Reset() {
 	*x = Resource{}
-	mi := &file_remit_record_v1_record_proto_msgTypes[8]
+	mi := &file_remit_record_v1_record_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -659,7 +736,7 @@ func (x *Resource) String() string {
 func (*Resource) ProtoMessage() {}
 
 func (x *Resource) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_record_v1_record_proto_msgTypes[8]
+	mi := &file_remit_record_v1_record_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -672,7 +749,7 @@ func (x *Resource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resource.ProtoReflect.Descriptor instead.
 func (*Resource) Descriptor() ([]byte, []int) {
-	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{8}
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Resource) GetType() string {
@@ -706,7 +783,7 @@ type Cost struct {
 
 func (x *Cost) Reset() {
 	*x = Cost{}
-	mi := &file_remit_record_v1_record_proto_msgTypes[9]
+	mi := &file_remit_record_v1_record_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -718,7 +795,7 @@ func (x *Cost) String() string {
 func (*Cost) ProtoMessage() {}
 
 func (x *Cost) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_record_v1_record_proto_msgTypes[9]
+	mi := &file_remit_record_v1_record_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -731,7 +808,7 @@ func (x *Cost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cost.ProtoReflect.Descriptor instead.
 func (*Cost) Descriptor() ([]byte, []int) {
-	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{9}
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Cost) GetUnit() string {
@@ -778,7 +855,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_remit_record_v1_record_proto_msgTypes[10]
+	mi := &file_remit_record_v1_record_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -790,7 +867,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_record_v1_record_proto_msgTypes[10]
+	mi := &file_remit_record_v1_record_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -803,7 +880,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{10}
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Grant) GetId() string {
@@ -971,7 +1048,7 @@ type GrantedTool struct {
 
 func (x *GrantedTool) Reset() {
 	*x = GrantedTool{}
-	mi := &file_remit_record_v1_record_proto_msgTypes[11]
+	mi := &file_remit_record_v1_record_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -983,7 +1060,7 @@ func (x *GrantedTool) String() string {
 func (*GrantedTool) ProtoMessage() {}
 
 func (x *GrantedTool) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_record_v1_record_proto_msgTypes[11]
+	mi := &file_remit_record_v1_record_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -996,7 +1073,7 @@ func (x *GrantedTool) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GrantedTool.ProtoReflect.Descriptor instead.
 func (*GrantedTool) Descriptor() ([]byte, []int) {
-	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{11}
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GrantedTool) GetName() string {
@@ -1036,7 +1113,7 @@ type Tally struct {
 
 func (x *Tally) Reset() {
 	*x = Tally{}
-	mi := &file_remit_record_v1_record_proto_msgTypes[12]
+	mi := &file_remit_record_v1_record_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1048,7 +1125,7 @@ func (x *Tally) String() string {
 func (*Tally) ProtoMessage() {}
 
 func (x *Tally) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_record_v1_record_proto_msgTypes[12]
+	mi := &file_remit_record_v1_record_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1061,7 +1138,7 @@ func (x *Tally) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tally.ProtoReflect.Descriptor instead.
 func (*Tally) Descriptor() ([]byte, []int) {
-	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{12}
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Tally) GetDueAt() int64 {
@@ -1127,7 +1204,7 @@ type Charge struct {
 
 func (x *Charge) Reset() {
 	*x = Charge{}
-	mi := &file_remit_record_v1_record_proto_msgTypes[13]
+	mi := &file_remit_record_v1_record_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1139,7 +1216,7 @@ func (x *Charge) String() string {
 func (*Charge) ProtoMessage() {}
 
 func (x *Charge) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_record_v1_record_proto_msgTypes[13]
+	mi := &file_remit_record_v1_record_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1152,7 +1229,7 @@ func (x *Charge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Charge.ProtoReflect.Descriptor instead.
 func (*Charge) Descriptor() ([]byte, []int) {
-	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{13}
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Charge) GetKey() []byte {
@@ -1230,7 +1307,7 @@ type Call struct {
 
 func (x *Call) Reset() {
 	*x = Call{}
-	mi := &file_remit_record_v1_record_proto_msgTypes[14]
+	mi := &file_remit_record_v1_record_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1242,7 +1319,7 @@ func (x *Call) String() string {
 func (*Call) ProtoMessage() {}
 
 func (x *Call) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_record_v1_record_proto_msgTypes[14]
+	mi := &file_remit_record_v1_record_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1255,7 +1332,7 @@ func (x *Call) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Call.ProtoReflect.Descriptor instead.
 func (*Call) Descriptor() ([]byte, []int) {
-	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{14}
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Call) GetDecisionId() string {
@@ -1492,7 +1569,7 @@ type Taint struct {
 
 func (x *Taint) Reset() {
 	*x = Taint{}
-	mi := &file_remit_record_v1_record_proto_msgTypes[15]
+	mi := &file_remit_record_v1_record_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1504,7 +1581,7 @@ func (x *Taint) String() string {
 func (*Taint) ProtoMessage() {}
 
 func (x *Taint) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_record_v1_record_proto_msgTypes[15]
+	mi := &file_remit_record_v1_record_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1517,7 +1594,7 @@ func (x *Taint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Taint.ProtoReflect.Descriptor instead.
 func (*Taint) Descriptor() ([]byte, []int) {
-	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{15}
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Taint) GetSources() []*TaintSource {
@@ -1546,7 +1623,7 @@ type TaintSource struct {
 
 func (x *TaintSource) Reset() {
 	*x = TaintSource{}
-	mi := &file_remit_record_v1_record_proto_msgTypes[16]
+	mi := &file_remit_record_v1_record_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1558,7 +1635,7 @@ func (x *TaintSource) String() string {
 func (*TaintSource) ProtoMessage() {}
 
 func (x *TaintSource) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_record_v1_record_proto_msgTypes[16]
+	mi := &file_remit_record_v1_record_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1571,7 +1648,7 @@ func (x *TaintSource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaintSource.ProtoReflect.Descriptor instead.
 func (*TaintSource) Descriptor() ([]byte, []int) {
-	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{16}
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *TaintSource) GetTool() string {
@@ -1639,7 +1716,7 @@ type Approval struct {
 
 func (x *Approval) Reset() {
 	*x = Approval{}
-	mi := &file_remit_record_v1_record_proto_msgTypes[17]
+	mi := &file_remit_record_v1_record_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1651,7 +1728,7 @@ func (x *Approval) String() string {
 func (*Approval) ProtoMessage() {}
 
 func (x *Approval) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_record_v1_record_proto_msgTypes[17]
+	mi := &file_remit_record_v1_record_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1664,7 +1741,7 @@ func (x *Approval) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Approval.ProtoReflect.Descriptor instead.
 func (*Approval) Descriptor() ([]byte, []int) {
-	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{17}
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Approval) GetId() string {
@@ -1884,7 +1961,7 @@ type ApprovalRule struct {
 
 func (x *ApprovalRule) Reset() {
 	*x = ApprovalRule{}
-	mi := &file_remit_record_v1_record_proto_msgTypes[18]
+	mi := &file_remit_record_v1_record_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1896,7 +1973,7 @@ func (x *ApprovalRule) String() string {
 func (*ApprovalRule) ProtoMessage() {}
 
 func (x *ApprovalRule) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_record_v1_record_proto_msgTypes[18]
+	mi := &file_remit_record_v1_record_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1909,7 +1986,7 @@ func (x *ApprovalRule) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApprovalRule.ProtoReflect.Descriptor instead.
 func (*ApprovalRule) Descriptor() ([]byte, []int) {
-	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{18}
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ApprovalRule) GetTier() uint32 {
@@ -1970,7 +2047,7 @@ type Vote struct {
 
 func (x *Vote) Reset() {
 	*x = Vote{}
-	mi := &file_remit_record_v1_record_proto_msgTypes[19]
+	mi := &file_remit_record_v1_record_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1982,7 +2059,7 @@ func (x *Vote) String() string {
 func (*Vote) ProtoMessage() {}
 
 func (x *Vote) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_record_v1_record_proto_msgTypes[19]
+	mi := &file_remit_record_v1_record_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1995,7 +2072,7 @@ func (x *Vote) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Vote.ProtoReflect.Descriptor instead.
 func (*Vote) Descriptor() ([]byte, []int) {
-	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{19}
+	return file_remit_record_v1_record_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Vote) GetUser() string {
@@ -2058,23 +2135,27 @@ var File_remit_record_v1_record_proto protoreflect.FileDescriptor
 
 const file_remit_record_v1_record_proto_rawDesc = "" +
 	"\n" +
-	"\x1cremit/record/v1/record.proto\x12\x0fremit.record.v1\"\xea\x01\n" +
+	"\x1cremit/record/v1/record.proto\x12\x0fremit.record.v1\"\x8f\x02\n" +
 	"\x06System\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\fR\x05epoch\x121\n" +
 	"\asecrets\x18\x02 \x03(\v2\x17.remit.record.v1.SecretR\asecrets\x12#\n" +
 	"\rbundle_digest\x18\x03 \x01(\tR\fbundleDigest\x128\n" +
-	"\x05halts\x18\x04 \x03(\v2\".remit.record.v1.System.HaltsEntryR\x05halts\x1a8\n" +
+	"\x05halts\x18\x04 \x03(\v2\".remit.record.v1.System.HaltsEntryR\x05halts\x12#\n" +
+	"\rfolder_digest\x18\x05 \x01(\tR\ffolderDigest\x1a8\n" +
 	"\n" +
 	"HaltsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"[\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x98\x01\n" +
 	"\x06Secret\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x01 \x01(\rR\n" +
 	"generation\x12\x12\n" +
 	"\x04seed\x18\x02 \x01(\fR\x04seed\x12\x1d\n" +
 	"\n" +
-	"created_at\x18\x03 \x01(\x03R\tcreatedAt\"\xf1\x01\n" +
+	"created_at\x18\x03 \x01(\x03R\tcreatedAt\x12\x1a\n" +
+	"\bprepared\x18\x04 \x01(\bR\bprepared\x12\x1f\n" +
+	"\vreplaced_at\x18\x05 \x01(\x03R\n" +
+	"replacedAt\"\xf1\x01\n" +
 	"\x06Tenant\x128\n" +
 	"\x05halts\x18\x01 \x03(\v2\".remit.record.v1.Tenant.HaltsEntryR\x05halts\x12)\n" +
 	"\x10entities_version\x18\x02 \x01(\x03R\x0fentitiesVersion\x12%\n" +
@@ -2089,7 +2170,11 @@ const file_remit_record_v1_record_proto_rawDesc = "" +
 	"\n" +
 	"FilesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"o\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\">\n" +
+	"\n" +
+	"BundlePart\x12\x14\n" +
+	"\x05paths\x18\x01 \x03(\tR\x05paths\x12\x1a\n" +
+	"\bcontents\x18\x02 \x03(\fR\bcontents\"o\n" +
 	"\n" +
 	"Activation\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\tR\x06digest\x12\x12\n" +
@@ -2306,53 +2391,54 @@ func file_remit_record_v1_record_proto_rawDescGZIP() []byte {
 }
 
 var file_remit_record_v1_record_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_remit_record_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_remit_record_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_remit_record_v1_record_proto_goTypes = []any{
 	(CallState)(0),       // 0: remit.record.v1.CallState
 	(*System)(nil),       // 1: remit.record.v1.System
 	(*Secret)(nil),       // 2: remit.record.v1.Secret
 	(*Tenant)(nil),       // 3: remit.record.v1.Tenant
 	(*Bundle)(nil),       // 4: remit.record.v1.Bundle
-	(*Activation)(nil),   // 5: remit.record.v1.Activation
-	(*KeyList)(nil),      // 6: remit.record.v1.KeyList
-	(*Key)(nil),          // 7: remit.record.v1.Key
-	(*Halt)(nil),         // 8: remit.record.v1.Halt
-	(*Resource)(nil),     // 9: remit.record.v1.Resource
-	(*Cost)(nil),         // 10: remit.record.v1.Cost
-	(*Grant)(nil),        // 11: remit.record.v1.Grant
-	(*GrantedTool)(nil),  // 12: remit.record.v1.GrantedTool
-	(*Tally)(nil),        // 13: remit.record.v1.Tally
-	(*Charge)(nil),       // 14: remit.record.v1.Charge
-	(*Call)(nil),         // 15: remit.record.v1.Call
-	(*Taint)(nil),        // 16: remit.record.v1.Taint
-	(*TaintSource)(nil),  // 17: remit.record.v1.TaintSource
-	(*Approval)(nil),     // 18: remit.record.v1.Approval
-	(*ApprovalRule)(nil), // 19: remit.record.v1.ApprovalRule
-	(*Vote)(nil),         // 20: remit.record.v1.Vote
-	nil,                  // 21: remit.record.v1.System.HaltsEntry
-	nil,                  // 22: remit.record.v1.Tenant.HaltsEntry
-	nil,                  // 23: remit.record.v1.Bundle.FilesEntry
+	(*BundlePart)(nil),   // 5: remit.record.v1.BundlePart
+	(*Activation)(nil),   // 6: remit.record.v1.Activation
+	(*KeyList)(nil),      // 7: remit.record.v1.KeyList
+	(*Key)(nil),          // 8: remit.record.v1.Key
+	(*Halt)(nil),         // 9: remit.record.v1.Halt
+	(*Resource)(nil),     // 10: remit.record.v1.Resource
+	(*Cost)(nil),         // 11: remit.record.v1.Cost
+	(*Grant)(nil),        // 12: remit.record.v1.Grant
+	(*GrantedTool)(nil),  // 13: remit.record.v1.GrantedTool
+	(*Tally)(nil),        // 14: remit.record.v1.Tally
+	(*Charge)(nil),       // 15: remit.record.v1.Charge
+	(*Call)(nil),         // 16: remit.record.v1.Call
+	(*Taint)(nil),        // 17: remit.record.v1.Taint
+	(*TaintSource)(nil),  // 18: remit.record.v1.TaintSource
+	(*Approval)(nil),     // 19: remit.record.v1.Approval
+	(*ApprovalRule)(nil), // 20: remit.record.v1.ApprovalRule
+	(*Vote)(nil),         // 21: remit.record.v1.Vote
+	nil,                  // 22: remit.record.v1.System.HaltsEntry
+	nil,                  // 23: remit.record.v1.Tenant.HaltsEntry
+	nil,                  // 24: remit.record.v1.Bundle.FilesEntry
 }
 var file_remit_record_v1_record_proto_depIdxs = []int32{
 	2,  // 0: remit.record.v1.System.secrets:type_name -> remit.record.v1.Secret
-	21, // 1: remit.record.v1.System.halts:type_name -> remit.record.v1.System.HaltsEntry
-	22, // 2: remit.record.v1.Tenant.halts:type_name -> remit.record.v1.Tenant.HaltsEntry
-	23, // 3: remit.record.v1.Bundle.files:type_name -> remit.record.v1.Bundle.FilesEntry
-	12, // 4: remit.record.v1.Grant.tools:type_name -> remit.record.v1.GrantedTool
-	9,  // 5: remit.record.v1.Grant.resources:type_name -> remit.record.v1.Resource
-	10, // 6: remit.record.v1.Grant.budgets:type_name -> remit.record.v1.Cost
+	22, // 1: remit.record.v1.System.halts:type_name -> remit.record.v1.System.HaltsEntry
+	23, // 2: remit.record.v1.Tenant.halts:type_name -> remit.record.v1.Tenant.HaltsEntry
+	24, // 3: remit.record.v1.Bundle.files:type_name -> remit.record.v1.Bundle.FilesEntry
+	13, // 4: remit.record.v1.Grant.tools:type_name -> remit.record.v1.GrantedTool
+	10, // 5: remit.record.v1.Grant.resources:type_name -> remit.record.v1.Resource
+	11, // 6: remit.record.v1.Grant.budgets:type_name -> remit.record.v1.Cost
 	0,  // 7: remit.record.v1.Call.state:type_name -> remit.record.v1.CallState
-	9,  // 8: remit.record.v1.Call.resources:type_name -> remit.record.v1.Resource
-	10, // 9: remit.record.v1.Call.cost:type_name -> remit.record.v1.Cost
-	10, // 10: remit.record.v1.Call.charged:type_name -> remit.record.v1.Cost
-	14, // 11: remit.record.v1.Call.charges:type_name -> remit.record.v1.Charge
-	17, // 12: remit.record.v1.Taint.sources:type_name -> remit.record.v1.TaintSource
-	9,  // 13: remit.record.v1.TaintSource.resources:type_name -> remit.record.v1.Resource
-	9,  // 14: remit.record.v1.Approval.resources:type_name -> remit.record.v1.Resource
-	10, // 15: remit.record.v1.Approval.cost:type_name -> remit.record.v1.Cost
-	17, // 16: remit.record.v1.Approval.taint:type_name -> remit.record.v1.TaintSource
-	19, // 17: remit.record.v1.Approval.rules:type_name -> remit.record.v1.ApprovalRule
-	20, // 18: remit.record.v1.Approval.votes:type_name -> remit.record.v1.Vote
+	10, // 8: remit.record.v1.Call.resources:type_name -> remit.record.v1.Resource
+	11, // 9: remit.record.v1.Call.cost:type_name -> remit.record.v1.Cost
+	11, // 10: remit.record.v1.Call.charged:type_name -> remit.record.v1.Cost
+	15, // 11: remit.record.v1.Call.charges:type_name -> remit.record.v1.Charge
+	18, // 12: remit.record.v1.Taint.sources:type_name -> remit.record.v1.TaintSource
+	10, // 13: remit.record.v1.TaintSource.resources:type_name -> remit.record.v1.Resource
+	10, // 14: remit.record.v1.Approval.resources:type_name -> remit.record.v1.Resource
+	11, // 15: remit.record.v1.Approval.cost:type_name -> remit.record.v1.Cost
+	18, // 16: remit.record.v1.Approval.taint:type_name -> remit.record.v1.TaintSource
+	20, // 17: remit.record.v1.Approval.rules:type_name -> remit.record.v1.ApprovalRule
+	21, // 18: remit.record.v1.Approval.votes:type_name -> remit.record.v1.Vote
 	19, // [19:19] is the sub-list for method output_type
 	19, // [19:19] is the sub-list for method input_type
 	19, // [19:19] is the sub-list for extension type_name
@@ -2371,7 +2457,7 @@ func file_remit_record_v1_record_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_remit_record_v1_record_proto_rawDesc), len(file_remit_record_v1_record_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   23,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

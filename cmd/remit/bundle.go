@@ -1,0 +1,147 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"strconv"
+	"strings"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+
+	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+	"github.com/remit-pdp/remit/internal/bundle"
+	"github.com/remit-pdp/remit/internal/client"
+)
+
+// shortDigest is how much of a digest is shown, and the least that names a bundle.
+const shortDigest = 12
+
+type bundleCmd struct {
+	List     bundleListCmd     `cmd:"" default:"withargs" help:"List the bundles that became active, newest first."`
+	Show     bundleShowCmd     `cmd:"" help:"List a bundle's files, print one, or write them all to a folder."`
+	Push     bundlePushCmd     `cmd:"" help:"Make a folder's bundle the active one on every replica."`
+	Rollback bundleRollbackCmd `cmd:"" help:"Make an earlier bundle the active one again."`
+	remote
+}
+
+type bundleListCmd struct{ recent }
+
+func (c *bundleListCmd) Run(ctx context.Context, out *printer, api *client.Client) error {
+	history, err := client.Collect(activations(ctx, api, c.pageSize()), c.fetch())
+	if err != nil {
+		return err
+	}
+	history = newest(out, c.recent, history, (*remitv1.BundleActivation).GetTime)
+	return out.result(&remitv1.ListBundlesResponse{Activations: history}, func() {
+		rows := table{{"VERSION", "DIGEST", "STATE", "ACTIVATED", "BY", "NOTE"}}
+		for i, a := range history {
+			rows.row(strconv.FormatInt(a.Version, 10), a.Digest[:shortDigest], onlyIf(i == 0, "active"), timeText(a.Time), a.ActivatedBy, a.Note)
+		}
+		out.list(rows, "bundles")
+	})
+}
+
+func activations(ctx context.Context, api *client.Client, size int32) iter.Seq2[*remitv1.BundleActivation, error] {
+	return client.Pages(ctx, api.Admin.ListBundles, &remitv1.ListBundlesRequest{PageSize: size}, (*remitv1.ListBundlesResponse).GetActivations)
+}
+
+// findBundle takes a version, a digest or its start. Empty means the active bundle.
+func findBundle(ctx context.Context, api *client.Client, name string) (*remitv1.BundleActivation, error) {
+	for a, err := range activations(ctx, api, 0) {
+		if err != nil || name == "" || name == strconv.FormatInt(a.Version, 10) || len(name) >= shortDigest && strings.HasPrefix(a.Digest, strings.ToLower(name)) {
+			return a, err
+		}
+	}
+	return nil, withHint(fmt.Errorf("no bundle that was ever active is called %q", name), "give a version or a digest from remit bundle list")
+}
+
+// swapFlags are shared by push and rollback.
+type swapFlags struct {
+	Expect string `placeholder:"BUNDLE" help:"Fail unless this version or digest is the active one. Default: the one that is active when the command starts."`
+	Note   string `help:"Why, for the log."`
+}
+
+type swapResponse interface {
+	proto.Message
+	GetActive() *remitv1.BundleActivation
+	GetChanged() bool
+}
+
+func printSwap(out *printer, response swapResponse, err error) error {
+	if status.Code(err) == codes.Aborted {
+		return withHint(err, "nothing was changed; remit bundle list shows who replaced the bundle")
+	} else if err != nil {
+		return err
+	}
+	active := response.GetActive()
+	return out.result(response, func() {
+		if response.GetChanged() {
+			out.printf("activated %s as version %d\n", active.Digest[:shortDigest], active.Version)
+		} else {
+			out.printf("%s is already active, as version %d\n", active.Digest[:shortDigest], active.Version)
+		}
+	})
+}
+
+type bundlePushCmd struct {
+	Dir string `arg:"" help:"The bundle's folder."`
+	swapFlags
+}
+
+func (*bundlePushCmd) Help() string {
+	return `It exits 3 if the bundle is invalid, and 1 if another bundle became active meanwhile.
+
+	remit bundle push policies/billing --note "lower the refund limit"
+	remit bundle push policies/billing --expect 3f9a1c0b7d2e`
+}
+
+func (c *bundlePushCmd) Run(ctx context.Context, out *printer, api *client.Client) error {
+	expected, findErr := findBundle(ctx, api, c.Expect)
+	next, problems := bundle.Load(c.Dir)
+	if next == nil {
+		return problems
+	}
+	if printProblems(out, problems); findErr != nil {
+		return findErr
+	}
+	response, err := api.PushParts(ctx, next.Files.Parts(), expected.Digest, c.Note)
+	return printSwap(out, response, err)
+}
+
+type bundleRollbackCmd struct {
+	Bundle *string `arg:"" optional:"" help:"A version or a digest. Default: the one before the active one."`
+	swapFlags
+}
+
+func (*bundleRollbackCmd) Help() string {
+	return `A rollback is itself a new version, so a second one with no argument undoes the first.
+
+	remit bundle rollback --note "it refuses every refund"
+	remit bundle rollback 12`
+}
+
+func (c *bundleRollbackCmd) Run(ctx context.Context, out *printer, api *client.Client) error {
+	expected, err := findBundle(ctx, api, c.Expect)
+	if err != nil {
+		return err
+	}
+	name := strconv.FormatInt(expected.Version-1, 10)
+	switch {
+	case c.Bundle != nil && *c.Bundle == "":
+		return errors.New("the bundle's name is empty")
+	case c.Bundle != nil:
+		name = *c.Bundle
+	case expected.Version == 1:
+		return errors.New("there is no earlier bundle")
+	}
+	earlier, err := findBundle(ctx, api, name)
+	if err != nil {
+		return err
+	}
+	response, err := api.Admin.RollbackBundle(ctx, &remitv1.RollbackBundleRequest{Digest: earlier.Digest, ExpectedDigest: expected.Digest, Note: c.Note})
+	return printSwap(out, response, err)
+}

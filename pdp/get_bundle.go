@@ -1,0 +1,86 @@
+package pdp
+
+import (
+	"context"
+	"fmt"
+
+	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+	"github.com/remit-pdp/remit/internal/bundle"
+	"github.com/remit-pdp/remit/internal/fault"
+	"github.com/remit-pdp/remit/internal/gen/record"
+	"github.com/remit-pdp/remit/store"
+)
+
+// GetBundle returns one page of the files of a bundle that is or was active.
+func (e *Engine) GetBundle(ctx context.Context, req *remitv1.GetBundleRequest) (*remitv1.GetBundleResponse, error) {
+	if _, err := access(ctx, operator, auditor); err != nil {
+		return nil, err
+	}
+	digest, index, err := e.bundlePosition(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	files, err := e.bundleFiles(ctx, digest)
+	if err != nil {
+		return nil, err
+	}
+	parts := files.Parts()
+	if index >= uint(len(parts)) {
+		return nil, fault.Invalid("page_token", "it is past the bundle's end")
+	}
+	response := &remitv1.GetBundleResponse{Digest: digest, Files: parts[index]}
+	if index+1 < uint(len(parts)) {
+		response.NextPageToken = fmt.Sprintf("%d.%s", index+1, digest)
+	}
+	return response, nil
+}
+
+// bundlePosition takes a later page's digest from its token, so that a swap cannot mix two bundles.
+func (e *Engine) bundlePosition(ctx context.Context, req *remitv1.GetBundleRequest) (digest string, index uint, err error) {
+	if digest = req.GetDigest(); req.GetPageToken() != "" {
+		if _, err := fmt.Sscanf(req.PageToken, "%d.%s", &index, &digest); err != nil || req.Digest != "" && req.Digest != digest {
+			return "", 0, fault.Invalid("page_token", "it is not one that this bundle's pages gave")
+		}
+	} else if digest == "" {
+		err = e.inspect(ctx, func(t *txn) { digest = t.lastActivation().GetDigest() })
+	}
+	return digest, index, err
+}
+
+// bundleFiles asks the store even for a bundle that is compiled, since that one may never have become active.
+func (e *Engine) bundleFiles(ctx context.Context, digest string) (bundle.Files, error) {
+	files, err := e.storedFiles(ctx, digest)
+	if err == nil && files == nil {
+		err = fault.NotFound("digest", "no bundle that was ever active has it")
+	}
+	return files, err
+}
+
+// ListBundles lists the times that a bundle became the active one, newest first.
+func (e *Engine) ListBundles(ctx context.Context, req *remitv1.ListBundlesRequest) (*remitv1.ListBundlesResponse, error) {
+	_, err := access(ctx, operator, auditor)
+	p, pageErr := newPage(req)
+	if err = firstError(err, pageErr); err != nil {
+		return nil, err
+	}
+	response := &remitv1.ListBundlesResponse{}
+	return result(response, e.inspect(ctx, func(t *txn) { response.Activations, response.NextPageToken = t.activations(p) }))
+}
+
+func (t *txn) activations(p page) (_ []*remitv1.BundleActivation, next string) {
+	return list(t, p, listing{space: store.System, prefix: activationPrefix, newestFirst: true}, func(version string, value []byte) *remitv1.BundleActivation {
+		stored := &record.Activation{}
+		t.unmarshal(value, stored)
+		return &remitv1.BundleActivation{
+			Version: numberIn([]byte(version)), Digest: stored.Digest, Time: timestamp(stored.Time), ActivatedBy: stored.ActivatedBy, Note: stored.Note,
+		}
+	})
+}
+
+// lastActivation is nil in a new store.
+func (t *txn) lastActivation() *remitv1.BundleActivation {
+	if last, _ := t.activations(page{size: 1}); len(last) > 0 {
+		return last[0]
+	}
+	return nil
+}
