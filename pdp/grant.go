@@ -104,6 +104,11 @@ func (t *txn) grantValue(chain grant.Chain) *remitv1.Grant {
 			Unit: budget.Unit, Limit: most.String(), Held: used.Held().String(), Spent: used.Spent().String(), Remaining: used.Remaining(most).String(),
 		})
 	}
+	for _, granted := range g.Tools {
+		if tool := (catalog{t.bundle}).Contract(granted.Name); tool == nil || chain.Lacking(tool) != nil {
+			value.OutdatedTools = append(value.OutdatedTools, granted.Name)
+		}
+	}
 	if taint := (&record.Taint{}); g.RunId != "" && t.load(t.tenant, taintKey(g.RunId), taint) {
 		value.Taint = taintValues(taint.Sources)
 	}

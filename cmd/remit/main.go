@@ -23,6 +23,7 @@ type commands struct {
 	Schema   schemaCmd   `cmd:"" group:"author" help:"Print a bundle's whole Cedar schema."`
 
 	Serve   serveCmd   `cmd:"" group:"run" help:"Run the decision point."`
+	MCP     mcpCmd     `cmd:"" name:"mcp" group:"run" explicit:"" help:"Put Remit in front of MCP servers."`
 	Bundle  bundleCmd  `cmd:"" group:"run" explicit:"" help:"Push, show, list and roll back a server's bundles."`
 	Backup  backupCmd  `cmd:"" group:"run" explicit:"" help:"Write a backup of a running server."`
 	Restore restoreCmd `cmd:"" group:"run" explicit:"" help:"Fill an empty store from a backup."`

@@ -54,9 +54,11 @@ func (*serveCmd) Help() string {
 }
 
 // Validate is called by kong.
-func (c *serveCmd) Validate() error {
-	public, err := url.Parse(c.PublicURL)
-	if c.PublicURL != "" && (err != nil || public.Host == "" || public.Scheme != "http" && public.Scheme != "https" || strings.ContainsAny(c.PublicURL, "@?#")) {
+func (c *serveCmd) Validate() error { return checkPublicURL(c.PublicURL) }
+
+func checkPublicURL(text string) error {
+	public, err := url.Parse(text)
+	if text != "" && (err != nil || public.Host == "" || public.Scheme != "http" && public.Scheme != "https" || strings.ContainsAny(text, "@?#")) {
 		return errors.New("--public-url must be a URL such as https://remit.example.com")
 	}
 	return nil

@@ -7,11 +7,15 @@ import (
 
 type versionCmd struct{}
 
-func (versionCmd) Run(out *printer) error {
-	version := "(unknown)"
+func buildVersion() string {
 	if info, ok := debug.ReadBuildInfo(); ok {
-		version = info.Main.Version
+		return info.Main.Version
 	}
+	return "(unknown)"
+}
+
+func (versionCmd) Run(out *printer) error {
+	version := buildVersion()
 	return out.result(map[string]string{"version": version, "go": runtime.Version()}, func() {
 		out.printf("remit %s, built with %s\n", version, runtime.Version())
 	})

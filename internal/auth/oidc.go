@@ -76,6 +76,30 @@ func NewOIDC(config OIDCConfig) (*OIDC, error) {
 // Verify checks a token's signature, issuer, audience and times. It is Unavailable, and not a
 // refusal, when the provider's keys are needed and cannot be had.
 func (o *OIDC) Verify(ctx context.Context, token string) (*Caller, error) {
+	checked, err := o.Check(ctx, token)
+	if err != nil {
+		return nil, err
+	}
+	return o.config.caller(checked.subject, checked.claims), nil
+}
+
+// Token is what a genuine token says.
+type Token struct {
+	User   string // empty if it names none
+	Expiry time.Time
+
+	subject string
+	claims  claims
+}
+
+// Claim returns a claim as JSON has it, or nil. Its name may be a path with dots.
+func (t *Token) Claim(name string) any { return t.claims.find(name) }
+
+// Strings returns a claim that is a list of strings, or one.
+func (t *Token) Strings(name string) []string { return t.claims.strings(name) }
+
+// Check is Verify for a reader of other claims than Remit's own.
+func (o *OIDC) Check(ctx context.Context, token string) (*Token, error) {
 	signed, err := jose.ParseSignedCompact(token, signingAlgorithms)
 	if err != nil {
 		return nil, badToken("it is neither a Remit key nor a JWT with a public-key signature")
@@ -97,7 +121,7 @@ func (o *OIDC) Verify(ctx context.Context, token string) (*Caller, error) {
 	if checked.Claims(&all) != nil || checked.Subject == "" {
 		return nil, badToken("it has no sub claim")
 	}
-	return o.config.caller(checked.Subject, all), nil
+	return &Token{User: o.config.user(all), Expiry: checked.Expiry, subject: checked.Subject, claims: all}, nil
 }
 
 func (c *OIDCConfig) isAudience(audience string) bool {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -9,6 +10,24 @@ import (
 
 // ErrExposed refuses an address other than loopback that has neither TLS nor Config.Insecure.
 var ErrExposed = errors.New("can be reached from other machines, and tokens would cross the network in clear")
+
+// ListenHTTP opens config's HTTP port alone, by the same rules, for another of Remit's servers. It
+// also returns the port's URL on this machine.
+func ListenHTTP(config Config) (net.Listener, string, error) {
+	secure, err := tlsConfig(config)
+	if err != nil {
+		return nil, "", err
+	}
+	opened, err := listen(config.HTTP, secure != nil || config.Insecure)
+	if err != nil {
+		return nil, "", err
+	}
+	if secure == nil {
+		return opened, "http://" + opened.local, nil
+	}
+	secure.NextProtos = []string{"h2", "http/1.1"}
+	return tls.NewListener(opened, secure), "https://" + opened.local, nil
+}
 
 type port struct {
 	net.Listener

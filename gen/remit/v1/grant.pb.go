@@ -274,7 +274,10 @@ type Grant struct {
 	// The note that came with this revision.
 	Note string `protobuf:"bytes,11,opt,name=note,proto3" json:"note,omitempty"`
 	// What has tainted its run; empty if nothing has.
-	Taint         []*TaintSource `protobuf:"bytes,12,rep,name=taint,proto3" json:"taint,omitempty"`
+	Taint []*TaintSource `protobuf:"bytes,12,rep,name=taint,proto3" json:"taint,omitempty"`
+	// The tools of its spec that it no longer covers, because their contracts are gone or have a new
+	// version or a higher class. Empty for an old revision.
+	OutdatedTools []string `protobuf:"bytes,13,rep,name=outdated_tools,json=outdatedTools,proto3" json:"outdated_tools,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -389,6 +392,13 @@ func (x *Grant) GetNote() string {
 func (x *Grant) GetTaint() []*TaintSource {
 	if x != nil {
 		return x.Taint
+	}
+	return nil
+}
+
+func (x *Grant) GetOutdatedTools() []string {
+	if x != nil {
+		return x.OutdatedTools
 	}
 	return nil
 }
@@ -1104,7 +1114,7 @@ const file_remit_v1_grant_proto_rawDesc = "" +
 	"\x05label\x18\x0e \x01(\tR\x05label\x1a:\n" +
 	"\fBudgetsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xcd\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf4\x03\n" +
 	"\x05Grant\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x03R\brevision\x12'\n" +
@@ -1121,7 +1131,8 @@ const file_remit_v1_grant_proto_rawDesc = "" +
 	"updated_by\x18\n" +
 	" \x01(\tR\tupdatedBy\x12\x12\n" +
 	"\x04note\x18\v \x01(\tR\x04note\x12+\n" +
-	"\x05taint\x18\f \x03(\v2\x15.remit.v1.TaintSourceR\x05taint\"{\n" +
+	"\x05taint\x18\f \x03(\v2\x15.remit.v1.TaintSourceR\x05taint\x12%\n" +
+	"\x0eoutdated_tools\x18\r \x03(\tR\routdatedTools\"{\n" +
 	"\aBalance\x12\x12\n" +
 	"\x04unit\x18\x01 \x01(\tR\x04unit\x12\x14\n" +
 	"\x05limit\x18\x02 \x01(\tR\x05limit\x12\x12\n" +

@@ -1,0 +1,109 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/remit-pdp/remit/pep"
+	"github.com/remit-pdp/remit/pep/output"
+)
+
+// dispatch is the effect of a call: one request to one upstream, which is never sent twice.
+type dispatch struct {
+	*call
+	tool    *tool
+	link    *link
+	session *mcp.ClientSession // the one whose definition of the tool was checked
+	keep    bool               // Remit is to keep the result, for a repeat with the same key
+
+	result *mcp.CallToolResult
+}
+
+func (d *dispatch) do(ctx context.Context, asked pep.Call) (*mcp.CallToolResult, error) {
+	reported, err := d.remit.Do(ctx, asked, d.effect)
+	if reported.ReportErr != nil {
+		d.log.Error("a call's outcome was not recorded in full", "decision", reported.DecisionID, "error", reported.ReportErr)
+	}
+	if _, ours := errors.AsType[*status](err); err != nil && !ours && reported.DecisionID != "" {
+		return nil, &status{State: withheld, DecisionID: reported.DecisionID, Message: "The tool ran, but Remit could not be told, so its result cannot be shown."}
+	}
+	return d.result, err
+}
+
+func (d *dispatch) effect(ctx context.Context, permit pep.Permit) (pep.Result, error) {
+	decisionID := permit.Decision.GetId()
+	arguments, err := d.tool.WithDerived(string(permit.Arguments), string(permit.Derived))
+	if err != nil {
+		return pep.Result{Outcome: pep.NotAttempted, ErrorCode: "derived_value"}, &status{State: denied, Reason: "invalid_arguments", Message: "The arguments have no place for a derived value: " + err.Error(), DecisionID: decisionID}
+	}
+	ctx, cancel := context.WithTimeout(ctx, min(d.tool.Timeout, cmp.Or(d.config.Timeout, d.tool.Timeout)))
+	defer cancel()
+	sent := &delivery{receipt: permit.Receipt}
+	// The credentials are looked up late, since sending the call may renew one.
+	checker := func() *output.Checker {
+		return d.tool.checker.Hiding(append(d.link.credentials.known(), permit.Receipt)...)
+	}
+	params := &mcp.CallToolParams{Name: strings.TrimPrefix(d.tool.Name, d.link.Prefix), Arguments: json.RawMessage(arguments), Meta: mcp.Meta{}}
+	if permit.Receipt != "" && d.link.URL == "" {
+		params.Meta[receiptKey] = permit.Receipt
+	}
+	if d.progress != nil {
+		params.Meta["progressToken"] = decisionID // The agent's own token could be another agent's too.
+	}
+	defer d.link.track(decisionID, &running{agent: d.request.Session, progress: d.progress, checker: checker})()
+
+	raw, err := d.session.CallTool(withDelivery(ctx, sent), params)
+	report := pep.Result{Outcome: pep.Succeeded}
+	if refused := upstreamError(err); refused != nil && !sent.turnedAway.Load() {
+		raw, report.ErrorCode = errorResult(refused.Message), fmt.Sprint("jsonrpc_", refused.Code)
+	} else if err != nil {
+		return d.unanswered(ctx, err, sent, decisionID)
+	} else if raw.NeedsInput() {
+		raw, report.ErrorCode = errorResult("The tool asked for input, which the gateway does not pass on."), "input_required"
+	}
+	if raw.IsError {
+		report.Outcome, report.ErrorCode = pep.Failed, cmp.Or(report.ErrorCode, "tool_error")
+	}
+	if d.result, err = d.tool.check(raw, checker()); err != nil {
+		report.ErrorCode = "result_withheld"
+		return report, &status{State: withheld, DecisionID: decisionID, Message: "The tool ran, but " + err.Error() + "."}
+	}
+	if d.keep {
+		report.Value, _ = json.Marshal(d.result) // Without it, a repeat is told only the outcome.
+	}
+	return report, nil
+}
+
+// upstreamError returns the upstream's own answer, if err is one. The SDKs use the codes from -32000
+// to -32005 for timeouts and lost connections, after which the tool may have run.
+func upstreamError(err error) *jsonrpc.Error {
+	if wire, ok := errors.AsType[*jsonrpc.Error](err); ok && (wire.Code > -32000 || wire.Code < -32005) {
+		return wire
+	}
+	return nil
+}
+
+func (d *dispatch) unanswered(ctx context.Context, err error, sent *delivery, decisionID string) (pep.Result, error) {
+	if sent.turnedAway.Load() {
+		d.link.changes.Add(1) // The next call checks the session first.
+		return pep.Result{Outcome: pep.NotAttempted, ErrorCode: "upstream_unavailable"}, d.link.unreachable(err)
+	}
+	code, what := "upstream_lost", "The tool's server gave no answer."
+	switch {
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		code, what = "timeout", "The tool did not answer in time."
+	case ctx.Err() != nil:
+		code, what = "cancelled", "The call was cancelled while the tool had it."
+	default:
+		d.link.changes.Add(1)
+	}
+	d.link.log.Warn("a call's outcome is unknown", "tool", d.tool.Name, "decision", decisionID, "error", d.link.describe(err))
+	return pep.Result{Outcome: pep.Unknown, ErrorCode: code}, &status{State: unknown, Reason: code, Message: what, DecisionID: decisionID}
+}

@@ -1,0 +1,175 @@
+// Package gateway puts Remit in front of MCP servers. Nothing that an agent sends is forwarded: an
+// upstream gets a new request, made from what Commit allowed, and the agent gets a checked result.
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/remit-pdp/remit/internal/client"
+	"github.com/remit-pdp/remit/pep"
+)
+
+// Config is what a gateway needs, whichever way agents reach it.
+type Config struct {
+	API       *client.Client
+	Upstreams []Upstream
+	Wait      time.Duration // how long a call waits for an approval
+	Timeout   time.Duration // bounds a call below its contract's timeout; zero means that alone
+	Version   string
+	Logger    *slog.Logger
+	Stderr    io.Writer // for what the upstreams' commands print
+}
+
+// Gateway is one MCP server made of several. Serve it once, on stdio or on HTTP.
+type Gateway struct {
+	config    Config
+	log       *slog.Logger
+	remit     *pep.Client
+	server    *mcp.Server
+	upstreams []*upstream // the longest prefix first
+	contracts contracts
+	callers   callers
+
+	serving  context.Context // ends when requests must stop
+	stop     context.CancelFunc
+	requests sync.RWMutex // each request holds it for reading, until its call is reported
+}
+
+// An outage is told to the model soon, since the model can call again.
+const retryFor = 2 * time.Second
+
+// Start connects to the upstreams, and fails if any of them does.
+func Start(ctx context.Context, config Config) (*Gateway, error) {
+	g := &Gateway{config: config, log: config.Logger, remit: pep.New(config.API)}
+	g.remit.RetryFor = retryFor
+	g.serving, g.stop = context.WithCancel(context.Background())
+	for _, spec := range config.Upstreams {
+		g.upstreams = append(g.upstreams, g.newUpstream(spec))
+	}
+	slices.SortStableFunc(g.upstreams, func(a, b *upstream) int { return len(b.Prefix) - len(a.Prefix) })
+	g.server = mcp.NewServer(g.implementation(), &mcp.ServerOptions{
+		Capabilities: g.capabilities(),
+		SetCacheable: func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) { *c = private },
+	})
+	g.server.AddReceivingMiddleware(g.intercept)
+
+	failures := make([]error, len(g.upstreams))
+	var starting sync.WaitGroup
+	for i, u := range g.upstreams {
+		starting.Go(func() { failures[i] = u.start(ctx) })
+	}
+	starting.Wait()
+	if err := errors.Join(failures...); err != nil {
+		g.Close()
+		return nil, err
+	}
+	return g, nil
+}
+
+// Close cancels the calls that are running, waits for their reports, and stops the upstreams.
+func (g *Gateway) Close() {
+	g.stop()
+	g.requests.Lock()
+	defer g.requests.Unlock()
+	var closing sync.WaitGroup
+	for _, u := range g.upstreams {
+		closing.Go(u.close)
+	}
+	closing.Wait()
+}
+
+// private keeps what was filtered for one caller out of shared caches.
+var private = mcp.Cacheable{CacheScope: "private"}
+
+func (g *Gateway) implementation() *mcp.Implementation {
+	return &mcp.Implementation{Name: "remit", Title: "Remit gateway", Version: g.config.Version}
+}
+
+func (g *Gateway) capabilities() *mcp.ServerCapabilities {
+	offered := &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}}
+	for _, u := range g.upstreams {
+		if u.Resources {
+			offered.Resources = &mcp.ResourceCapabilities{}
+		}
+		if u.Prompts {
+			offered.Prompts = &mcp.PromptCapabilities{}
+		}
+	}
+	return offered
+}
+
+// intercept answers every request but the protocol's own. The SDK's registry of tools is never used.
+func (g *Gateway) intercept(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+		switch method {
+		case "initialize", "server/discover", "ping", "subscriptions/listen":
+			return next(ctx, method, request)
+		}
+		if strings.HasPrefix(method, "notifications/") {
+			return next(ctx, method, request)
+		}
+		g.requests.RLock()
+		defer g.requests.RUnlock()
+		if g.serving.Err() != nil {
+			return nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: "the gateway is stopping"}
+		}
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(g.serving, cancel)()
+		return g.answer(ctx, method, request)
+	}
+}
+
+func (g *Gateway) answer(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+	if call, ok := request.(*mcp.CallToolRequest); ok {
+		return g.callTool(ctx, call), nil
+	}
+	handle := g.handlerOf(request)
+	if handle == nil {
+		return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: fmt.Sprintf("the gateway does not pass on %s", method)}
+	}
+	who, err := g.callers.find(ctx, request)
+	if err != nil {
+		return nil, g.protocolError(err)
+	}
+	result, err := handle(ctx, who)
+	if err != nil {
+		return nil, g.protocolError(err)
+	}
+	return result, nil
+}
+
+type handler func(context.Context, caller) (mcp.Result, error)
+
+func (g *Gateway) handlerOf(request mcp.Request) handler {
+	if _, ok := request.(*mcp.ListToolsRequest); ok {
+		return g.listTools
+	}
+	return g.passThrough(request)
+}
+
+// route finds a name's upstream by its prefix alone, so that no upstream can take over another's tool by listing it.
+func (g *Gateway) route(name string) *upstream {
+	for _, u := range g.upstreams {
+		if strings.HasPrefix(name, u.Prefix) {
+			return u
+		}
+	}
+	return nil
+}
+
+// announceTools tells the agents to list again. The SDK sends that only when its registry changes.
+func (g *Gateway) announceTools() {
+	g.server.AddTool(&mcp.Tool{Name: "unlisted", InputSchema: map[string]any{"type": "object"}}, nil)
+}

@@ -1,0 +1,52 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/remit-pdp/remit/pep"
+)
+
+// listTools lists, on one page, what the caller could use and an upstream offers now.
+func (g *Gateway) listTools(ctx context.Context, who caller) (mcp.Result, error) {
+	result := &mcp.ListToolsResult{Cacheable: private, Tools: []*mcp.Tool{}}
+	tools, err := g.usable(ctx, who)
+	if denied, ok := errors.AsType[*pep.DeniedError](err); ok {
+		g.callers.noteDenial(who, denied.Reason)
+		return result, nil
+	} else if err != nil {
+		return nil, err
+	}
+	catalogs := map[*upstream]*listing{nil: {}}
+	var asking sync.WaitGroup
+	for _, t := range tools {
+		if u := g.route(t.Name); catalogs[u] == nil {
+			answer := &listing{}
+			catalogs[u] = answer
+			asking.Go(func() { answer.catalog = u.freshCatalog(ctx, who) })
+		}
+	}
+	asking.Wait()
+	for _, t := range tools {
+		if u := g.route(t.Name); catalogs[u].catalog != nil && u.offers(catalogs[u].catalog, t) {
+			result.Tools = append(result.Tools, t.listed)
+		}
+	}
+	return result, nil
+}
+
+type listing struct{ catalog *catalog }
+
+// freshCatalog is nil if the upstream does not answer: the others' tools are still of use.
+func (u *upstream) freshCatalog(ctx context.Context, who caller) *catalog {
+	link := u.linkFor(who)
+	link.changes.Add(1)
+	current, err := link.catalog(ctx)
+	if err != nil {
+		u.log.Warn("an upstream's tools are left out", "error", link.describe(err))
+	}
+	return current
+}

@@ -1,0 +1,183 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+)
+
+// Resources, prompts and sampling have no contracts. Where an upstream allows them they need only a
+// live grant, and their text has its secrets masked.
+
+// passThrough is nil for a request that no upstream allows.
+func (g *Gateway) passThrough(request mcp.Request) handler {
+	var allowing []*upstream
+	var handle func(context.Context, caller, []*upstream) (mcp.Result, error)
+	withResources := slices.DeleteFunc(slices.Clone(g.upstreams), func(u *upstream) bool { return !u.Resources })
+	withPrompts := slices.DeleteFunc(slices.Clone(g.upstreams), func(u *upstream) bool { return !u.Prompts })
+	switch request := request.(type) {
+	case *mcp.ListResourcesRequest:
+		allowing, handle = withResources, listResources
+	case *mcp.ListResourceTemplatesRequest:
+		allowing, handle = withResources, listTemplates
+	case *mcp.ReadResourceRequest:
+		allowing, handle = withResources, resourceReader(request.Params.URI).read
+	case *mcp.ListPromptsRequest:
+		allowing, handle = withPrompts, g.listPrompts
+	case *mcp.GetPromptRequest:
+		if u := g.route(request.Params.Name); slices.Contains(withPrompts, u) {
+			allowing, handle = []*upstream{u}, promptGetter{request.Params}.get
+		}
+	}
+	if len(allowing) == 0 {
+		return nil
+	}
+	return func(ctx context.Context, who caller) (mcp.Result, error) {
+		if err := g.requireLiveGrant(ctx, who); err != nil {
+			return nil, err
+		}
+		ctx, cancel := context.WithTimeout(ctx, listTimeout)
+		defer cancel()
+		return handle(ctx, who, allowing)
+	}
+}
+
+func (g *Gateway) requireLiveGrant(ctx context.Context, who caller) error {
+	response, err := g.config.API.Decisions.ListTools(ctx, &remitv1.ListToolsRequest{Principal: agentRef(who.agent), GrantId: who.grantID, PageSize: 1})
+	if reason := response.GetReason(); reason != remitv1.Reason_REASON_UNSPECIFIED {
+		g.callers.noteDenial(who, reason)
+		return denial(reason, "The grant allows nothing.")
+	}
+	return err
+}
+
+// ask makes one request of an upstream, and returns a copy of its answer with the secrets masked.
+func ask[T any](ctx context.Context, u *upstream, who caller, request func(*mcp.ClientSession) (T, error)) (none T, err error) {
+	l := u.linkFor(who)
+	current, err := l.catalog(ctx)
+	if err != nil {
+		return none, l.unreachable(err)
+	}
+	answer, err := request(current.session)
+	if refused := upstreamError(err); refused != nil {
+		return none, &jsonrpc.Error{Code: refused.Code, Message: l.masker().Failure(refused.Message)}
+	} else if err != nil {
+		return none, l.unreachable(err)
+	}
+	return masked(answer, l.masker())
+}
+
+func askForList[T any](ctx context.Context, u *upstream, who caller, page func(s *mcp.ClientSession, cursor string) ([]*T, string, error)) ([]*T, error) {
+	return ask(ctx, u, who, func(s *mcp.ClientSession) ([]*T, error) {
+		return allPages(func(cursor string) ([]*T, string, error) { return page(s, cursor) })
+	})
+}
+
+func listResources(ctx context.Context, who caller, upstreams []*upstream) (mcp.Result, error) {
+	result := &mcp.ListResourcesResult{Cacheable: private, Resources: []*mcp.Resource{}}
+	for _, u := range upstreams {
+		items, err := askForList(ctx, u, who, func(s *mcp.ClientSession, cursor string) ([]*mcp.Resource, string, error) {
+			page, err := s.ListResources(ctx, &mcp.ListResourcesParams{Cursor: cursor})
+			if err != nil {
+				return nil, "", err
+			}
+			return page.Resources, page.NextCursor, nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		result.Resources = append(result.Resources, items...)
+	}
+	return result, nil
+}
+
+func listTemplates(ctx context.Context, who caller, upstreams []*upstream) (mcp.Result, error) {
+	result := &mcp.ListResourceTemplatesResult{Cacheable: private, ResourceTemplates: []*mcp.ResourceTemplate{}}
+	for _, u := range upstreams {
+		items, err := askForList(ctx, u, who, func(s *mcp.ClientSession, cursor string) ([]*mcp.ResourceTemplate, string, error) {
+			page, err := s.ListResourceTemplates(ctx, &mcp.ListResourceTemplatesParams{Cursor: cursor})
+			if err != nil {
+				return nil, "", err
+			}
+			return page.ResourceTemplates, page.NextCursor, nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		result.ResourceTemplates = append(result.ResourceTemplates, items...)
+	}
+	return result, nil
+}
+
+func (g *Gateway) listPrompts(ctx context.Context, who caller, upstreams []*upstream) (mcp.Result, error) {
+	result := &mcp.ListPromptsResult{Cacheable: private, Prompts: []*mcp.Prompt{}}
+	for _, u := range upstreams {
+		items, err := askForList(ctx, u, who, func(s *mcp.ClientSession, cursor string) ([]*mcp.Prompt, string, error) {
+			page, err := s.ListPrompts(ctx, &mcp.ListPromptsParams{Cursor: cursor})
+			if err != nil {
+				return nil, "", err
+			}
+			return page.Prompts, page.NextCursor, nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		for _, prompt := range items {
+			if prompt.Name = u.Prefix + prompt.Name; g.route(prompt.Name) == u {
+				result.Prompts = append(result.Prompts, prompt)
+			}
+		}
+	}
+	return result, nil
+}
+
+type resourceReader string
+
+// read asks each upstream in turn, since a URI has no prefix.
+func (uri resourceReader) read(ctx context.Context, who caller, upstreams []*upstream) (_ mcp.Result, err error) {
+	for _, u := range upstreams {
+		var answer *mcp.ReadResourceResult
+		answer, err = ask(ctx, u, who, func(s *mcp.ClientSession) (*mcp.ReadResourceResult, error) {
+			return s.ReadResource(ctx, &mcp.ReadResourceParams{URI: string(uri)})
+		})
+		if err == nil {
+			return &mcp.ReadResourceResult{Cacheable: private, Contents: append([]*mcp.ResourceContents{}, answer.Contents...)}, nil
+		}
+	}
+	return nil, err
+}
+
+type promptGetter struct{ params *mcp.GetPromptParams }
+
+func (p promptGetter) get(ctx context.Context, who caller, upstreams []*upstream) (mcp.Result, error) {
+	u := upstreams[0]
+	answer, err := ask(ctx, u, who, func(s *mcp.ClientSession) (*mcp.GetPromptResult, error) {
+		return s.GetPrompt(ctx, &mcp.GetPromptParams{Name: strings.TrimPrefix(p.params.Name, u.Prefix), Arguments: p.params.Arguments})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &mcp.GetPromptResult{Description: answer.Description, Messages: append([]*mcp.PromptMessage{}, answer.Messages...)}, nil
+}
+
+// sample asks the agent's model on an upstream's behalf, but only during one of its calls, and
+// without the agent's own context.
+//
+//nolint:staticcheck // Older revisions have sampling.
+func (l *link) sample(ctx context.Context, request *mcp.CreateMessageRequest) (*mcp.CreateMessageResult, error) {
+	for _, call := range l.running.Range {
+		params, err := masked(request.Params, l.masker())
+		if err != nil {
+			return nil, err
+		}
+		params.Meta, params.IncludeContext = nil, ""
+		return call.(*running).agent.CreateMessage(ctx, params)
+	}
+	return nil, errors.New("sampling is passed on only during a tool call")
+}

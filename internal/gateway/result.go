@@ -1,0 +1,151 @@
+package gateway
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/remit-pdp/remit/pep/output"
+)
+
+// secretsOnly masks what has no contract.
+var secretsOnly, _ = output.New(nil) // Only a contract can make it fail.
+
+// check builds the agent's result from the upstream's. Only what is copied here reaches the agent,
+// which leaves out every _meta. Its error is safe to show.
+func (t *tool) check(raw *mcp.CallToolResult, checker *output.Checker) (*mcp.CallToolResult, error) {
+	if raw.IsError {
+		return errorResult(checker.Failure(errorText(raw))), nil
+	}
+	r := &rebuilt{checker: checker, room: checker.MaxBytes()}
+	for _, block := range raw.Content {
+		r.add(block)
+	}
+	content := output.Content{}
+	for _, text := range r.texts {
+		content.Text = append(content.Text, *text)
+	}
+	if raw.StructuredContent != nil {
+		content.Structured, _ = json.Marshal(raw.StructuredContent) // It was decoded from JSON, with its numbers as text.
+	}
+	checked, err := checker.Check(content)
+	if err != nil {
+		return nil, err
+	}
+	result := &mcp.CallToolResult{Content: r.finish(checked)}
+	if checked.Structured != nil {
+		result.StructuredContent = checked.Structured
+	} else if t.OutputSchema != "" {
+		// Clients throw away a success that lacks the structured content that its schema promises.
+		result.IsError = true
+		result.Content = append(result.Content, &mcp.TextContent{Text: "The tool itself succeeded."})
+	}
+	return result, nil
+}
+
+func errorText(raw *mcp.CallToolResult) string {
+	var lines []string
+	for _, block := range raw.Content {
+		if text, ok := block.(*mcp.TextContent); ok {
+			lines = append(lines, text.Text)
+		}
+	}
+	if len(lines) == 0 && raw.StructuredContent != nil {
+		text, _ := json.Marshal(raw.StructuredContent) // As above.
+		return string(text)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// rebuilt is a result's blocks, in their order.
+type rebuilt struct {
+	checker *output.Checker
+	blocks  []mcp.Content
+	texts   []*string // the places in blocks that hold text, which is checked all together
+	room    int       // what the size cap leaves for the blocks that cannot be cut
+	leftOut int
+}
+
+func (r *rebuilt) add(block mcp.Content) {
+	mask := r.checker.Mask
+	switch b := block.(type) {
+	case *mcp.TextContent:
+		text := &mcp.TextContent{Text: b.Text}
+		r.blocks, r.texts = append(r.blocks, text), append(r.texts, &text.Text)
+	case *mcp.ImageContent:
+		r.addWhole(len(b.Data), &mcp.ImageContent{Data: r.maskBytes(b.Data), MIMEType: mask(b.MIMEType)})
+	case *mcp.AudioContent:
+		r.addWhole(len(b.Data), &mcp.AudioContent{Data: r.maskBytes(b.Data), MIMEType: mask(b.MIMEType)})
+	case *mcp.ResourceLink:
+		r.addWhole(len(b.URI)+len(b.Name)+len(b.Title)+len(b.Description), &mcp.ResourceLink{
+			URI: mask(b.URI), Name: mask(b.Name), Title: mask(b.Title), Description: mask(b.Description), MIMEType: mask(b.MIMEType), Size: b.Size,
+		})
+	case *mcp.EmbeddedResource:
+		r.addResource(b.Resource)
+	default:
+		r.leftOut++
+	}
+}
+
+func (r *rebuilt) addResource(given *mcp.ResourceContents) {
+	if given == nil {
+		return
+	}
+	resource := &mcp.ResourceContents{URI: r.checker.Mask(given.URI), MIMEType: r.checker.Mask(given.MIMEType), Text: given.Text, Blob: r.maskBytes(given.Blob)}
+	if r.addWhole(len(given.URI)+len(given.Blob), &mcp.EmbeddedResource{Resource: resource}) && given.Text != "" {
+		r.texts = append(r.texts, &resource.Text)
+	}
+}
+
+func (r *rebuilt) addWhole(size int, block mcp.Content) bool {
+	if r.checker.MaxBytes() > 0 && size > r.room {
+		r.leftOut++
+		return false
+	}
+	r.blocks, r.room = append(r.blocks, block), r.room-size
+	return true
+}
+
+// maskBytes masks a text file that is sent as bytes.
+func (r *rebuilt) maskBytes(data []byte) []byte {
+	if len(data) == 0 || !utf8.Valid(data) {
+		return data
+	}
+	return []byte(r.checker.Mask(string(data)))
+}
+
+func (r *rebuilt) finish(checked output.Checked) []mcp.Content {
+	emptied := map[*string]bool{}
+	for i, text := range r.texts {
+		emptied[text], *text = *text != "" && checked.Text[i] == "", checked.Text[i]
+	}
+	blocks := slices.DeleteFunc(append([]mcp.Content{}, r.blocks...), func(block mcp.Content) bool {
+		if resource, ok := block.(*mcp.EmbeddedResource); ok {
+			return emptied[&resource.Resource.Text]
+		}
+		text, ok := block.(*mcp.TextContent)
+		return ok && emptied[&text.Text]
+	})
+	added := slices.Concat(checked.Text[len(r.texts):], checked.Notes)
+	if r.leftOut > 0 {
+		added = append(added, fmt.Sprintf("Left out, for their size or their kind: %d of the result's blocks.", r.leftOut))
+	}
+	for _, text := range added {
+		blocks = append(blocks, &mcp.TextContent{Text: text})
+	}
+	return blocks
+}
+
+// masked returns a copy of a message that has no contract, with its secrets masked.
+func masked[T any](message T, checker *output.Checker) (copied T, err error) {
+	text, err := json.Marshal(message)
+	if err != nil {
+		return copied, err
+	}
+	err = json.Unmarshal([]byte(checker.Mask(string(text))), &copied)
+	return copied, err
+}
