@@ -51,7 +51,7 @@ func (g *Gateway) usable(ctx context.Context, who caller) ([]*tool, error) {
 				g.log.Warn("a tool is hidden: this gateway cannot read its contract", "tool", wire.GetName(), "error", err)
 				continue
 			}
-			if _, changed := g.contracts.byName.Swap(t.Name, t); changed {
+			if old, had := g.contracts.byName.Swap(t.Name, t); had && old.(*tool).digest != t.digest {
 				g.announceTools()
 			}
 		}
