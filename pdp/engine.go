@@ -84,6 +84,7 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 	}
 	e.queue = audit.NewQueue(e.db, e.logger)
 	ctx, e.stop = context.WithCancel(context.WithoutCancel(ctx))
+	options.Questions = questions{e}
 	if options.Sweep = e.sweep; !options.Manual {
 		e.startBackground(ctx, config.Policies)
 	}

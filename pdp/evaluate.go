@@ -7,12 +7,9 @@ import (
 	"github.com/cedar-policy/cedar-go/types"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
-	"github.com/remit-pdp/remit/internal/audit"
 	"github.com/remit-pdp/remit/internal/auth"
 	"github.com/remit-pdp/remit/internal/fault"
-	"github.com/remit-pdp/remit/internal/ident"
 	"github.com/remit-pdp/remit/internal/policy"
-	"github.com/remit-pdp/remit/internal/source"
 )
 
 const (
@@ -32,24 +29,17 @@ func (e *Engine) Evaluate(ctx context.Context, req *remitv1.EvaluateRequest) (*r
 		return nil, err
 	}
 	var response *remitv1.EvaluateResponse
-	var later []queued
-	facts := &source.Facts{}
-	err = e.read(ctx, s, func(t *txn) error {
-		response, later = &remitv1.EvaluateResponse{BundleDigest: t.bundle.Digest}, nil
+	err = e.inquire(ctx, s, func(in *inquiry) error {
+		response = &remitv1.EvaluateResponse{BundleDigest: in.bundle.Digest}
 		for i, query := range queries {
-			entry, err := t.evaluate(query, facts)
+			question, err := in.bundle.Policies.Read(query)
 			if err != nil {
 				return fault.Invalid(fmt.Sprintf("queries[%d]", i), "%v", err)
 			}
-			later = append(later, t.logOrQueue(entry))
-			response.Evaluations = append(response.Evaluations,
-				&remitv1.Evaluation{Id: entry.DecisionID, Verdict: entry.Verdict, Reason: entry.Reason, Policies: entry.Policies})
+			response.Evaluations = append(response.Evaluations, evaluationOf(in.answer(question)))
 		}
 		return nil
 	})
-	for i := 0; err == nil && i < len(later); i++ {
-		err = e.enqueue(ctx, later[i])
-	}
 	return result(response, err)
 }
 
@@ -82,34 +72,4 @@ func plainRequests(queries []*remitv1.Query) ([]policy.Plain, error) {
 		requests[i] = policy.Plain{Principal: uids[0], Action: uids[1], Resource: uids[2], ContextJSON: query.ContextJson}
 	}
 	return requests, nil
-}
-
-// evaluate answers with a log entry. That leaves out the context, since nothing says what in it is sensitive.
-func (t *txn) evaluate(query policy.Plain, facts *source.Facts) (*audit.Entry, error) {
-	entities := &tenantEntities{txn: t, facts: facts}
-	world := t.bundle.Policies.World(string(t.tenant), entities)
-	outcome, err := t.bundle.Policies.Evaluate(world, query)
-	entities.askForMissing()
-	if t.fail(world.Err()); err != nil {
-		return nil, err
-	}
-	t.engine.judged(outcome)
-	tenant := ""
-	if t.state != nil {
-		tenant = string(t.tenant)
-	}
-	entry := &audit.Entry{
-		Kind: audit.Evaluate, DecisionID: ident.New(ident.Decision, tenant, t.time()), Verdict: remitv1.Verdict_VERDICT_DENY,
-		BundleDigest: t.bundle.Digest, Policies: policyIDs(outcome.Policies), Shadow: policyIDs(outcome.Shadow), Detail: outcome.Detail,
-		EntitiesVersion: t.state.GetEntitiesVersion(), Facts: entities.factsRead(),
-		Resources: []audit.Resource{party("principal", query.Principal), party("action", query.Action), party("resource", query.Resource)},
-	}
-	if entry.Reason, _ = policyReason(outcome); outcome.Result == policy.Allowed {
-		entry.Verdict = remitv1.Verdict_VERDICT_ALLOW
-	}
-	return entry, nil
-}
-
-func party(role string, uid types.EntityUID) audit.Resource {
-	return audit.Resource{Type: string(uid.Type), ID: string(uid.ID), Role: role}
 }

@@ -21,6 +21,7 @@ type commands struct {
 	Validate validateCmd `cmd:"" group:"author" format:"github" help:"Check a bundle."`
 	Test     testCmd     `cmd:"" group:"author" explicit:"" help:"Run a bundle's scenarios."`
 	Schema   schemaCmd   `cmd:"" group:"author" help:"Print a bundle's whole Cedar schema."`
+	Eval     evalCmd     `cmd:"" group:"author" explicit:"" help:"Decide a plain Cedar request, with no server."`
 
 	Serve   serveCmd   `cmd:"" group:"run" help:"Run the decision point."`
 	MCP     mcpCmd     `cmd:"" name:"mcp" group:"run" explicit:"" help:"Put Remit in front of MCP servers."`

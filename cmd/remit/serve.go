@@ -14,6 +14,7 @@ import (
 	"syscall"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+	"github.com/remit-pdp/remit/internal/authzen"
 	"github.com/remit-pdp/remit/internal/client"
 	"github.com/remit-pdp/remit/internal/scenario"
 	"github.com/remit-pdp/remit/internal/server"
@@ -41,7 +42,7 @@ type serveCmd struct {
 	TLSCert   string `group:"Network flags:" name:"tls-cert" placeholder:"FILE" help:"A PEM certificate chain for both ports. It is read again when it changes."`
 	TLSKey    string `group:"Network flags:" name:"tls-key" placeholder:"FILE" help:"Its PEM private key."`
 	Insecure  bool   `group:"Network flags:" help:"Listen without TLS even off loopback."`
-	PublicURL string `group:"Network flags:" name:"public-url" placeholder:"URL" help:"Where people reach the HTTP port, for the links to approval requests."`
+	PublicURL string `group:"Network flags:" name:"public-url" placeholder:"URL" help:"Where people reach the HTTP port, for the links to approval requests and AuthZEN's metadata."`
 
 	OIDC oidcFlags `embed:"" prefix:"oidc-" group:"OIDC flags:"`
 }
@@ -90,11 +91,13 @@ func (c *serveCmd) Run(ctx context.Context, out *printer) (err error) {
 	if c.PublicURL != "" {
 		config.ConsoleURL = strings.TrimSuffix(c.PublicURL, "/") + "/console"
 	}
-	engine, err := pdp.Open(wiring.NewContext(ctx, &wiring.Options{Verifier: verifier}), config)
+	options := &wiring.Options{Verifier: verifier}
+	engine, err := pdp.Open(wiring.NewContext(ctx, options), config)
 	if err != nil {
 		return err
 	}
 	defer func() { err = also(err, engine.Close()) }()
+	authzen.API{Authenticate: engine.Authenticate, Questions: options.Questions, PublicURL: c.PublicURL}.Mount(ports.Mux)
 	return c.serve(ctx, out, logger, ports, engine)
 }
 

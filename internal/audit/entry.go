@@ -27,6 +27,7 @@ const (
 	GetCall           Kind = "get_call"
 	Explain           Kind = "explain"
 	Evaluate          Kind = "evaluate"
+	Search            Kind = "search"
 	GrantIssued       Kind = "grant_issued"
 	GrantRevised      Kind = "grant_revised"
 	GrantRevoked      Kind = "grant_revoked"
@@ -55,7 +56,7 @@ const (
 
 // Kinds lists every kind.
 var Kinds = []Kind{
-	Authorize, Reserve, Commit, Release, Expire, Report, Unknown, Reconcile, GetCall, Explain, Evaluate,
+	Authorize, Reserve, Commit, Release, Expire, Report, Unknown, Reconcile, GetCall, Explain, Evaluate, Search,
 	GrantIssued, GrantRevised, GrantRevoked, EntitiesPut, EntitiesDeleted, ApprovalRequested, Approved, Rejected,
 	Halted, Resumed, Tainted, TaintCleared, KeyCreated, KeyRevoked, BundleActivated, SecretRotated, Restored, Pruned,
 	LinkCreated, SignedIn, SignedOut, SecretPrepared, SecretRetired, BackedUp,

@@ -63,6 +63,9 @@ func kindOf(name string) kind {
 	return otherFile
 }
 
+// IsSchema reports whether a bundle reads the file at this path as a Cedar schema.
+func IsSchema(name string) bool { return kindOf(name) == schemaFile }
+
 // nearMisses map the names that people give by mistake to what they meant.
 var nearMisses = []struct {
 	pattern *regexp.Regexp

@@ -140,7 +140,7 @@ func (s *source) screen(problems *diag.List) bool {
 		}
 		if i > 0 && s.tokens[i-1].text == "?" && (t.text == "principal" || t.text == "resource") {
 			problems.Errorf(s.at(s.tokens[i-1]), "policy templates (?%s) are not supported", t.text).
-				Hint = "to give one agent authority over one resource, issue a grant"
+				Hint = TemplateHint
 			return false
 		}
 	}

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/cedar-policy/cedar-go/x/exp/schema/resolved"
 
 	"github.com/remit-pdp/remit/internal/canon"
+	"github.com/remit-pdp/remit/internal/diag"
 )
 
 // Plain is a Cedar request for an action that is not a tool's.
@@ -21,50 +23,89 @@ type Plain struct {
 	ContextJSON string // "" means {}
 }
 
-// Evaluate decides as stock Cedar does, except that a forbid that errors denies. An error means
-// that the request does not fit the schema or names an action of Remit's; it quotes no value of
-// the context.
-func (s *Set) Evaluate(w *World, request Plain) (Outcome, error) {
-	a, err := s.plainAction(request)
-	if err != nil {
-		return Outcome{}, err
-	}
-	var declared resolved.IsType
-	if a.appliesTo != nil {
-		declared = a.appliesTo.Context
-	}
-	context, err := s.schema.readContext(request.ContextJSON, declared)
-	if err != nil {
-		return Outcome{}, err
-	}
-	return w.decide(rules{mayBeMissing: true}, a, cedar.Request{
-		Principal: request.Principal, Action: request.Action, Resource: request.Resource, Context: context,
-	}), nil
+// Question is a plain request that has been read against the schema. A search puts one candidate
+// after another in the place of its Principal or Resource.
+type Question struct {
+	cedar.Request
+	action   *action
+	supplied []types.Entity // attributes that the request brought for its principal and resource
 }
 
-func (s *Set) plainAction(request Plain) (*action, error) {
-	a := s.actions[request.Action]
-	switch {
-	case strings.HasPrefix(string(request.Action.ID), reservedPrefix):
-		return nil, fmt.Errorf("the action %s is Remit's own, and cannot be evaluated", request.Action)
+// Read checks a request against the schema. An error means that it does not fit, or names an action
+// of Remit's; it quotes no value of the context.
+func (s *Set) Read(request Plain) (Question, error) {
+	q, err := s.question(request.Principal, request.Action, request.Resource)
+	if err == nil {
+		err = cmp.Or(s.checkParties(q), s.schema.checkID("principal", q.Principal), s.schema.checkID("resource", q.Resource))
+	}
+	if err == nil {
+		q.Context, err = s.schema.readContext(request.ContextJSON, q.action.contextType())
+	}
+	return q, err
+}
+
+// Answer decides as stock Cedar does, except that a forbid that errors denies. It also returns the
+// attributes that it took from the request, because the world had none of their names.
+func (w *World) Answer(q Question) (outcome Outcome, taken []types.Entity) {
+	for _, supplied := range q.supplied {
+		if supplied.Attributes = w.fillIn(supplied); supplied.Attributes.Len() > 0 {
+			taken = append(taken, supplied)
+		}
+	}
+	return w.decide(rules{mayBeMissing: true}, q.action, q.Request), taken
+}
+
+func (s *Set) question(principal, uid, resource types.EntityUID) (Question, error) {
+	q := Question{Request: cedar.Request{Principal: principal, Action: uid, Resource: resource}, action: s.actions[uid]}
+	switch a := q.action; {
+	case strings.HasPrefix(string(uid.ID), reservedPrefix):
+		return q, fmt.Errorf("the action %s is Remit's own, and cannot be evaluated", uid)
 	case s.schema.absent:
-		return s.actions[everyAction], nil
+		q.action = s.actions[everyAction]
 	case a == nil:
-		return nil, fmt.Errorf("the schema does not declare the action %s", request.Action)
+		return q, withHint(fmt.Sprintf("the schema does not declare the action %s", uid), s.suggestAction(uid))
 	case a.tool != nil:
-		return nil, fmt.Errorf("the action %s is a tool's: use Authorize", request.Action)
+		return q, fmt.Errorf("the action %s is a tool's: use Authorize", uid)
 	case a.appliesTo == nil:
-		return nil, fmt.Errorf("the action %s applies to no principal or resource", request.Action)
+		return q, fmt.Errorf("the action %s applies to no principal or resource", uid)
 	}
-	return a, errors.Join(
-		s.schema.checkParty("principal", request.Principal, a.appliesTo.Principals, a),
-		s.schema.checkParty("resource", request.Resource, a.appliesTo.Resources, a))
+	return q, nil
 }
 
-func (s *schema) checkParty(party string, uid types.EntityUID, allowed []types.EntityType, a *action) error {
-	if !slices.Contains(allowed, uid.Type) {
-		return fmt.Errorf("the %s of %s cannot have the type %q, only one of %v", party, a.uid, uid.Type, allowed)
+func (s *Set) suggestAction(uid types.EntityUID) string {
+	var names []string
+	for other, a := range s.actions {
+		if other.Type == uid.Type && a.isPlain() {
+			names = append(names, string(other.ID))
+		}
 	}
+	return diag.Suggest(string(uid.ID), names)
+}
+
+func (a *action) isPlain() bool { return a.appliesTo != nil && a.tool == nil && !isApproval(a.uid) }
+
+// contextType is nil if there is no schema.
+func (a *action) contextType() resolved.IsType {
+	if a.appliesTo == nil {
+		return nil
+	}
+	return a.appliesTo.Context
+}
+
+func (s *Set) checkParties(q Question) error {
+	check := func(party string, name types.EntityType, allowed []types.EntityType) error {
+		if slices.Contains(allowed, name) {
+			return nil
+		}
+		return fmt.Errorf("the %s of %s cannot have the type %q, only one of %v", party, q.Action, name, allowed)
+	}
+	if to := q.action.appliesTo; to != nil {
+		return cmp.Or(check("principal", q.Principal.Type, to.Principals), check("resource", q.Resource.Type, to.Resources))
+	}
+	return nil
+}
+
+func (s *schema) checkID(party string, uid types.EntityUID) error {
 	if !s.hasID(uid) {
 		return fmt.Errorf("the %s %s is not one of the values of its type", party, uid)
 	}
@@ -81,7 +122,11 @@ func (s *schema) readContext(text string, declared resolved.IsType) (types.Recor
 	}
 	record, problem := valueReader{schema: s, maxMembers: maxListMembers}.record(parsed, declared)
 	if problem != nil {
-		return types.Record{}, errors.New(strings.TrimSuffix(problem.describe("the context")+"; "+problem.hint, "; "))
+		return types.Record{}, withHint(problem.describe("the context"), problem.hint)
 	}
 	return record, nil
+}
+
+func withHint(message, hint string) error {
+	return errors.New(strings.TrimSuffix(message+"; "+hint, "; "))
 }

@@ -11,7 +11,12 @@ import (
 const onView = ` (principal, action == Action::"view", resource) `
 
 func (f *fixture) view(context string) (Outcome, error) {
-	return f.set.Evaluate(f.world(), Plain{uid(`User::"nobody"`), uid(`Action::"view"`), uid(`Invoice::"a:b"`), context})
+	question, err := f.set.Read(Plain{uid(`User::"nobody"`), uid(`Action::"view"`), uid(`Invoice::"a:b"`), context})
+	if err != nil {
+		return Outcome{}, err
+	}
+	outcome, _ := f.world().Answer(question)
+	return outcome, nil
 }
 
 func TestEvaluateReadsEveryJSONForm(t *testing.T) {
@@ -42,7 +47,7 @@ func TestEvaluateRefusesWithoutQuotingTheContext(t *testing.T) {
 		}
 	}
 	for action, want := range map[string]string{"refund": "use Authorize", "remit:approve": "Remit's own", "nope": "does not declare", "view": `cannot have the type "Agent"`} {
-		_, err := f.set.Evaluate(f.world(), Plain{Principal: uid(`Agent::"root"`), Action: actionUID(action), Resource: uid(`Invoice::"a:b"`)})
+		_, err := f.set.Read(Plain{Principal: uid(`Agent::"root"`), Action: actionUID(action), Resource: uid(`Invoice::"a:b"`)})
 		mentions(t, err, want)
 	}
 }

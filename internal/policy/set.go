@@ -38,6 +38,7 @@ type Set struct {
 	named      namedPaths
 	timezone   *time.Location
 	conditions conditionCache
+	known      knownIDs
 }
 
 // Compile reads and validates the sources. It returns nil if it added an error to problems.

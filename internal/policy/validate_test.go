@@ -103,8 +103,9 @@ func TestSchemaFilesMergeInBothSyntaxes(t *testing.T) {
 		"actions": {"read": {"appliesTo": {"principalTypes": ["Person"], "resourceTypes": ["Doc"]}}}}}`)
 	f := fixtureOf(t, sources, `[{"uid": {"type": "App::Doc", "id": "d"}, "attrs": {"owner": {"type": "App::Person", "id": "a"}}, "parents": []}]`)
 	for person, want := range map[string]Result{`App::Person::"a"`: Allowed, `App::Person::"b"`: NoPermit} {
-		outcome, err := f.set.Evaluate(f.world(), Plain{Principal: uid(person), Action: uid(`App::Action::"read"`), Resource: uid(`App::Doc::"d"`)})
+		question, err := f.set.Read(Plain{Principal: uid(person), Action: uid(`App::Action::"read"`), Resource: uid(`App::Doc::"d"`)})
 		equal(t, err, nil)
+		outcome, _ := f.world().Answer(question)
 		equal(t, outcome.Result, want)
 	}
 	equal(t, f.set.HasType("App::Doc"), true)

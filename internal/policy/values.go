@@ -130,26 +130,45 @@ func readUID(v canon.Value) (types.EntityUID, *valueError) {
 // constructors names the function that makes each extension type from a string.
 var constructors = map[resolved.ExtensionType]string{"ipaddr": "ip", "decimal": "decimal", "datetime": "datetime", "duration": "duration"}
 
-// explicitExtension rewrites the short forms of an extension value, "1.5" and {"fn", "arg"}.
+// parameters has the functions that make an extension value from other such values.
+var parameters = map[string][]resolved.ExtensionType{
+	"offset": {"datetime", "duration"}, "durationSince": {"datetime", "datetime"}, "toDate": {"datetime"}, "toTime": {"datetime"},
+}
+
+// explicitExtension rewrites the short forms of an extension value, "1.5" and {"fn", "arg"}, also
+// where it is the argument of another.
 func explicitExtension(v canon.Value, t resolved.IsType) canon.Value {
 	extension, ok := t.(resolved.ExtensionType)
-	if _, isCall := v.Get("fn"); ok && isCall {
-		return jsonMember("__extn", v)
-	}
 	if ok && v.Kind == canon.String {
 		return extensionJSON(constructors[extension], v.Text)
 	}
-	return v
+	call := memberOr(v, "__extn", v)
+	name, isCall := call.Get("fn")
+	if !ok || !isCall {
+		return v
+	}
+	if wanted, arguments := parameters[name.Text], argumentsOf(call); len(wanted) == len(arguments) {
+		explicit := canon.Value{Kind: canon.Array}
+		for i, argument := range arguments {
+			explicit.Items = append(explicit.Items, explicitExtension(argument, wanted[i]))
+		}
+		call = call.Without("arg").With("args", explicit)
+	}
+	return jsonMember("__extn", call)
+}
+
+func argumentsOf(call canon.Value) []canon.Value {
+	if only, ok := call.Get("arg"); ok {
+		return []canon.Value{only}
+	}
+	arguments, _ := call.Get("args")
+	return arguments.Items
 }
 
 func (r valueReader) extension(call canon.Value) (types.Value, *valueError) {
 	name, _ := call.Get("fn")
-	arguments, _ := call.Get("args")
-	if only, ok := call.Get("arg"); ok {
-		arguments.Items = []canon.Value{only}
-	}
 	node := ast.NodeTypeExtensionCall{Name: types.Path(name.Text)}
-	for _, argument := range arguments.Items {
+	for _, argument := range argumentsOf(call) {
 		value, problem := r.untyped(argument)
 		if problem != nil {
 			return nil, problem

@@ -22,6 +22,8 @@ type Options struct {
 
 	// Sweep is set by Open. It tidies everything that is due.
 	Sweep func(context.Context) error
+	// Questions is set by Open.
+	Questions Questions
 }
 
 type contextKey struct{}
