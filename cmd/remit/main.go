@@ -19,7 +19,7 @@ type commands struct {
 	Format string `enum:"text,json,github" default:"text" placeholder:"text|json" help:"How to print results."`
 
 	Validate validateCmd `cmd:"" group:"author" format:"github" help:"Check a bundle."`
-	Test     testCmd     `cmd:"" group:"author" explicit:"" help:"Run a bundle's scenarios."`
+	Test     testCmd     `cmd:"" group:"author" explicit:"" format:"github" help:"Run a bundle's scenarios."`
 	Schema   schemaCmd   `cmd:"" group:"author" help:"Print a bundle's whole Cedar schema."`
 	Eval     evalCmd     `cmd:"" group:"author" explicit:"" help:"Decide a plain Cedar request, with no server."`
 

@@ -4,14 +4,18 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/remit-pdp/remit/internal/diag"
 	"github.com/remit-pdp/remit/internal/scenario"
 )
 
 func (c *testCmd) print(out *printer, report *scenario.Report, took time.Duration) {
 	for _, result := range report.Results {
-		if result.Failure != nil {
+		if f := result.Failure; f != nil {
+			if out.format == "github" {
+				out.write(annotation(diag.Problem{Position: f.At, Message: fmt.Sprintf("%s: expected %s, actual %s", result.Test.Name, f.Expected, f.Actual)}))
+			}
 			out.printf("FAIL  %s\n", result.Test.Name)
-			for _, line := range result.Failure.Lines() {
+			for _, line := range f.Lines() {
 				out.printf("      %s\n", line)
 			}
 			out.printf("\n")
@@ -22,7 +26,7 @@ func (c *testCmd) print(out *printer, report *scenario.Report, took time.Duratio
 	if c.Coverage && len(report.Results) > 0 {
 		c.printCoverage(out, report)
 	}
-	printProblems(out, report.Problems)
+	annotateProblems(out, report.Problems)
 	if len(report.Results) > 0 {
 		out.printf("%s (%.2fs)\n", testSummary(report), took.Seconds())
 	}

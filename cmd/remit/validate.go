@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/remit-pdp/remit/internal/bundle"
 	"github.com/remit-pdp/remit/internal/contract"
@@ -63,11 +62,7 @@ func (c *validateCmd) Run(out *printer) error {
 		result.Digest, result.Tools, result.Policies, result.Limits = b.Digest, len(b.Contracts), len(b.Policies.Policies()), len(b.Settings.Limits)
 	}
 	err = out.result(result, func() {
-		if out.format == "github" {
-			out.write(strings.Join(each(problems, annotation), ""))
-		} else {
-			printProblems(out, problems)
-		}
+		annotateProblems(out, problems)
 		c.summarize(out, result, problems)
 	})
 	if err == nil && !result.Valid {

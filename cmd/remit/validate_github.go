@@ -13,6 +13,15 @@ var (
 	annotationProperty = strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
 )
 
+// annotateProblems is printProblems for a command that has --format github.
+func annotateProblems(out *printer, problems diag.List) {
+	if out.format == "github" {
+		out.write(strings.Join(each(problems, annotation), ""))
+	} else {
+		printProblems(out, problems)
+	}
+}
+
 // annotation spells a problem as a workflow command of GitHub Actions. The text repeats the place,
 // since a job's log shows nothing else of it.
 func annotation(p diag.Problem) string {

@@ -48,7 +48,8 @@ func (r *reader) addGiven(given *Given, node yamlfile.Node) {
 	for _, name := range fields.Get("include").OneOrList() {
 		if root := r.readBeside(name); slices.Contains(r.including, root.At().File) {
 			name.Errorf("%s includes itself", root.At().File)
-		} else {
+		} else if !slices.Contains(r.included, root.At().File) {
+			r.included = append(r.included, root.At().File)
 			r.addGiven(given, root.Fields("given", "tests").Need("given"))
 		}
 	}
@@ -75,6 +76,9 @@ func parseGrants(node yamlfile.Node) []NamedGrant {
 	var written []NamedGrant
 	for _, pair := range node.Pairs() {
 		grant := parseGrant(pair.Key.String(), pair.Value, pair.Value.Fields(grantKeys...))
+		if grant.Name == "" {
+			pair.Key.Errorf("a grant needs a name")
+		}
 		if grant.Spec.ParentId != "" {
 			pair.Value.Child("parent_id").Errorf("a grant's ID is not known before it is issued").Hint = "name the parent with `parent`"
 		}

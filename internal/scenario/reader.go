@@ -16,6 +16,7 @@ type reader struct {
 	problems  diag.List
 	texts     map[string][]byte
 	including []string // the files whose `given` is being read, outermost first
+	included  []string
 }
 
 // maxFileBytes is the limit for a bundle's own files too.

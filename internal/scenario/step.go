@@ -85,7 +85,9 @@ func newParser(r *reader, given *Given, stepsLeft *int) *parser {
 }
 
 func (p *parser) addGrant(grant NamedGrant) {
-	p.grants[grant.Name] = true
+	if grant.Name != "" {
+		p.grants[grant.Name] = true
+	}
 	p.addTenant(grant.Spec.Tenant)
 }
 
@@ -117,8 +119,9 @@ func (p *parser) step(node yamlfile.Node) {
 	case len(names) == 0 && len(p.problems) == before:
 		node.Errorf("this step does nothing").Hint = "the steps are " + strings.Join(stepNames, ", ")
 	case len(names) == 0:
+	case names[0] == "repeat" && (fields.Get("as").Present() || fields.Get("expect").Present()):
+		node.Errorf("repeat takes no `as` and no `expect`").Hint = "put them on the steps inside it"
 	case names[0] == "repeat":
-		node.Fields("repeat")
 		p.repeat(fields.Get("repeat"))
 	default:
 		p.request(names[0], node, fields)

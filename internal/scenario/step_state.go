@@ -26,7 +26,7 @@ func (p *parser) issue(node yamlfile.Node, as string) action {
 		spec := proto.CloneOf(grant.Spec)
 		spec.ParentId = t.grants[grant.Parent].GetId()
 		response, err := t.engine.IssueGrant(t.ctx, &remitv1.IssueGrantRequest{Spec: spec})
-		if err == nil {
+		if err == nil && as != "" {
 			t.grants[as] = response.Grant
 		}
 		return answer{}, err

@@ -9,6 +9,11 @@
     properties:
       ticket_id: {type: string, pattern: "^T-[0-9]+$", maxLength: 32}
       text: {type: string, minLength: 1, maxLength: 4000}
+  outputSchema:
+    type: object
+    required: [comment_id]
+    properties:
+      comment_id: {type: string}
   resources:
     - {type: Ticket, from: /ticket_id}
   scan: [/text]
@@ -24,6 +29,11 @@
     required: [ticket_id]
     properties:
       ticket_id: {type: string, pattern: "^T-[0-9]+$", maxLength: 32}
+  outputSchema:
+    type: object
+    required: [reset_id]
+    properties:
+      reset_id: {type: string}
   resources:
     - {type: Ticket, from: /ticket_id}
   # The agent has no argument with which to name an account.
@@ -43,6 +53,11 @@
       summary: {type: string, minLength: 1, maxLength: 500}
       emergency: {type: boolean, default: false, description: Skip the change window.}
       label: {type: string, pattern: "^[a-z-]{1,32}$", description: A word to file it under.}
+  outputSchema:
+    type: object
+    required: [change_id]
+    properties:
+      change_id: {type: string}
   resources:
     - {type: Ticket, from: /ticket_id}
   immaterial: [/label]
