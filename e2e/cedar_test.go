@@ -137,7 +137,6 @@ var jsonForms = []jsonForm{
 	{"datetime", `{"fn": "offset", "args": ["2026-01-01", "1d"]}`, `datetime("2026-01-02")`, "ALLOW"},
 	{"datetime", `{"__extn": {"fn": "offset", "args": [{"fn": "datetime", "arg": "2026-01-01"}, "1d"]}}`, `datetime("2026-01-02")`, "ALLOW"},
 	{"duration", `{"fn": "toTime", "arg": "2026-01-01T02:00:00Z"}`, `duration("2h")`, "ALLOW"},
-	{"", `{"__entity": {"type": "User", "id": "a"}, "more": 1}`, `User::"a"`, "DENY"},
 	{"Set<{ at: ipaddr, by?: User }>", `[{"at": "::1", "by": {"type": "User", "id": "a"}}]`, `[{at: ip("::1"), by: User::"a"}]`, "ALLOW"},
 	{"Long", `9223372036854775807`, `9223372036854775807`, "ALLOW"},
 	{"Long", `9223372036854775808`, `1`, ""},

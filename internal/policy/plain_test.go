@@ -74,6 +74,14 @@ func TestPlainCedarNeedsNoSchema(t *testing.T) {
 	equal(t, outcome.Result, NoPermit)
 }
 
+func TestAnEscapeBesideOtherKeysIsNoEntity(t *testing.T) {
+	f := fixtureOf(t, sourcesOf(t, "", "", `permit (principal, action, resource) when { context.who == principal };`), `[]`)
+	outcome, _ := f.view(`{"who": {"__entity": {"type": "User", "id": "nobody"}}}`)
+	equal(t, outcome.Result, Allowed)
+	_, err := f.view(`{"who": {"__entity": {"type": "User", "id": "nobody"}, "more": 1}}`)
+	mentions(t, err, "/who/__entity is a name that Cedar reserves")
+}
+
 func TestOnlyAPolicyThatNamesApprovingMakesAnApprover(t *testing.T) {
 	const operators = `permit (principal in Team::"billing", action == Action::"remit:approve", resource == Tool::"refund") when {
 		context.cost.usd.lessThanOrEqual(decimal("100.0")) && context.tier == "T3" && context.class == "C5" &&

@@ -60,10 +60,11 @@ func (r valueReader) untyped(v canon.Value) (types.Value, *valueError) {
 	case canon.Null:
 		return nil, badValue("is null, which Cedar does not have: leave it out")
 	}
-	if _, ok := v.Get("__entity"); ok {
+	// Beside other keys, Cedar takes these two for a record's own.
+	if _, ok := v.Get("__entity"); ok && len(v.Keys) == 1 {
 		return readUID(v)
 	}
-	if call, ok := v.Get("__extn"); ok {
+	if call, ok := v.Get("__extn"); ok && len(v.Keys) == 1 {
 		return r.extension(call)
 	}
 	return r.record(v, nil)
