@@ -25,7 +25,11 @@ const (
 // Trusted returns a context for code in the same process. It has every role in every tenant, and the
 // audit log calls it by name. It stands for no user, so it cannot approve.
 func Trusted(ctx context.Context, name string) context.Context {
-	return auth.NewContext(ctx, &auth.Caller{Name: name, Tenants: []string{auth.AllTenants}, Roles: []remitv1.Role{admin}})
+	return auth.NewContext(ctx, everyTenant(name))
+}
+
+func everyTenant(name string) *auth.Caller {
+	return &auth.Caller{Name: name, Tenants: []string{auth.AllTenants}, Roles: []remitv1.Role{admin}}
 }
 
 // access returns the caller's scope, with no tenant yet, if the caller has one of the roles. With no

@@ -129,7 +129,7 @@ func (d *decision) describeShadow(entry *audit.Entry) {
 
 // queued is an entry that waits for its transaction to end, because it records no change.
 type queued struct {
-	space store.Space
+	space store.Space // empty if the transaction has logged it
 	entry *audit.Entry
 }
 
@@ -139,7 +139,7 @@ func (t *txn) logOrQueue(entry *audit.Entry) queued {
 	switch {
 	case t.wrote:
 		t.log(entry)
-		return queued{}
+		return queued{entry: entry}
 	case t.state == nil:
 		return queued{store.Shared, t.stamp(entry)}
 	}
@@ -147,8 +147,13 @@ func (t *txn) logOrQueue(entry *audit.Entry) queued {
 }
 
 func (e *Engine) enqueue(ctx context.Context, q queued) error {
-	if q.entry == nil {
-		return nil
+	if q.space != "" {
+		if err := e.queue.Add(ctx, q.space, q.entry); err != nil {
+			return fault.Status(err)
+		}
 	}
-	return fault.Status(e.queue.Add(ctx, q.space, q.entry))
+	if e.observer != nil && q.entry != nil {
+		e.observer.Decided(q.entry)
+	}
+	return nil
 }

@@ -44,6 +44,7 @@ type Engine struct {
 	consoleURL string
 	verifier   auth.Verifier
 	onJudged   func(policy.Outcome) // nil but in scenarios
+	observer   wiring.Observer      // nil if nobody watches
 	queue      *audit.Queue
 	bundles    bundleCache
 	keyUse     sync.Map // key ID to the Unix microseconds of its last use
@@ -73,6 +74,7 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 		consoleURL: config.ConsoleURL,
 		verifier:   options.Verifier,
 		onJudged:   options.Judged,
+		observer:   options.Observer,
 		wallClock:  time.Now,
 		caches:     newCaches(),
 	}
@@ -83,6 +85,7 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 		return nil, err
 	}
 	e.queue = audit.NewQueue(e.db, e.logger)
+	options.Census, options.QueueDepth = e.census, e.queue.Depth
 	ctx, e.stop = context.WithCancel(context.WithoutCancel(ctx))
 	options.Questions = questions{e}
 	if options.Sweep = e.sweep; !options.Manual {

@@ -14,6 +14,9 @@ func (e *Engine) watch(ctx context.Context, folder string) {
 		if err == nil {
 			err = e.reload(ctx, files)
 		}
+		if e.observer != nil {
+			e.observer.Reloaded(err)
+		}
 		if err != nil && ctx.Err() == nil {
 			e.logger.Error("the bundle was not reloaded; the last good one is still serving", "folder", folder, "problems", err.Error())
 		}

@@ -268,5 +268,8 @@ func (t *txn) stamp(entry *audit.Entry) *audit.Entry {
 	if entry.Actor == "" && t.caller != nil {
 		entry.Actor = t.caller.Name
 	}
+	if t.caller != nil {
+		entry.TraceID = t.caller.TraceID
+	}
 	return entry
 }

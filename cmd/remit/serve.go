@@ -14,18 +14,21 @@ import (
 	"syscall"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+	"github.com/remit-pdp/remit/internal/admit"
 	"github.com/remit-pdp/remit/internal/authzen"
 	"github.com/remit-pdp/remit/internal/client"
 	"github.com/remit-pdp/remit/internal/scenario"
 	"github.com/remit-pdp/remit/internal/server"
+	"github.com/remit-pdp/remit/internal/telemetry"
 	"github.com/remit-pdp/remit/internal/wiring"
 	"github.com/remit-pdp/remit/pdp"
 	"github.com/remit-pdp/remit/store"
 )
 
 const (
-	defaultData = ".remit"
-	storeFile   = "remit.db"
+	defaultData  = ".remit"
+	storeFile    = "remit.db"
+	mostRequests = 1 << 20
 )
 
 type serveCmd struct {
@@ -44,6 +47,8 @@ type serveCmd struct {
 	Insecure  bool   `group:"Network flags:" help:"Listen without TLS even off loopback."`
 	PublicURL string `group:"Network flags:" name:"public-url" placeholder:"URL" help:"Where people reach the HTTP port, for the links to approval requests and AuthZEN's metadata."`
 
+	MaxRequests int `group:"Network flags:" default:"4096" placeholder:"N" help:"Places for decisions under way, of which one tenant may take 3/8; further ones are shed. Default: 4096."`
+
 	OIDC oidcFlags `embed:"" prefix:"oidc-" group:"OIDC flags:"`
 }
 
@@ -55,7 +60,12 @@ func (*serveCmd) Help() string {
 }
 
 // Validate is called by kong.
-func (c *serveCmd) Validate() error { return checkPublicURL(c.PublicURL) }
+func (c *serveCmd) Validate() error {
+	if c.MaxRequests < admit.MinPlaces || c.MaxRequests > mostRequests {
+		return fmt.Errorf("--max-requests must be from %d to %d", admit.MinPlaces, mostRequests)
+	}
+	return checkPublicURL(c.PublicURL)
+}
 
 func checkPublicURL(text string) error {
 	public, err := url.Parse(text)
@@ -77,7 +87,13 @@ func (c *serveCmd) Run(ctx context.Context, out *printer) (err error) {
 	if err != nil {
 		return err
 	}
-	ports, err := c.listen(logger)
+	watch := telemetry.New(logger)
+	stopTraces, err := watch.ExportTraces(ctx, buildVersion())
+	if err != nil {
+		return err
+	}
+	defer stopTraces()
+	ports, err := c.listen(logger, watch)
 	if err != nil {
 		return err
 	}
@@ -91,12 +107,13 @@ func (c *serveCmd) Run(ctx context.Context, out *printer) (err error) {
 	if c.PublicURL != "" {
 		config.ConsoleURL = strings.TrimSuffix(c.PublicURL, "/") + "/console"
 	}
-	options := &wiring.Options{Verifier: verifier}
+	options := &wiring.Options{Verifier: verifier, Observer: watch.Observer()}
 	engine, err := pdp.Open(wiring.NewContext(ctx, options), config)
 	if err != nil {
 		return err
 	}
 	defer func() { err = also(err, engine.Close()) }()
+	watch.WatchEngine(options)
 	authzen.API{Authenticate: engine.Authenticate, Questions: options.Questions, PublicURL: c.PublicURL}.Mount(ports.Mux)
 	return c.serve(ctx, out, logger, ports, engine)
 }
@@ -131,8 +148,11 @@ func (c *serveCmd) logger(out *printer) *slog.Logger {
 	return slog.New(slog.NewTextHandler(out.stderr, options))
 }
 
-func (c *serveCmd) listen(logger *slog.Logger) (*server.Server, error) {
-	ports, err := server.Listen(server.Config{GRPC: c.GRPC, HTTP: c.HTTP, CertFile: c.TLSCert, KeyFile: c.TLSKey, Insecure: c.Insecure, Logger: logger})
+func (c *serveCmd) listen(logger *slog.Logger, watch *telemetry.Telemetry) (*server.Server, error) {
+	ports, err := server.Listen(server.Config{
+		GRPC: c.GRPC, HTTP: c.HTTP, CertFile: c.TLSCert, KeyFile: c.TLSKey, Insecure: c.Insecure,
+		Places: c.MaxRequests, Logger: logger, Telemetry: watch,
+	})
 	switch {
 	case errors.Is(err, server.ErrExposed):
 		return nil, withHint(err, "give --tls-cert and --tls-key, or --insecure if something else encrypts the traffic")

@@ -26,6 +26,9 @@ type Caller struct {
 
 	// SteppedUpAt is when the user last authenticated with a second factor; zero if not known to have.
 	SteppedUpAt time.Time
+
+	// TraceID is set on a copy that serves one request, for its audit entries.
+	TraceID string
 }
 
 // Has reports whether the caller has one of the roles. An admin has them all.

@@ -109,6 +109,14 @@ func SerialOf(id string) string {
 	return id[start : start+SerialChars]
 }
 
+// TenantOf returns the tenant that an ID of any kind carries, or "". It checks nothing.
+func TenantOf(id string) string {
+	if first, last := strings.IndexByte(id, '_'), strings.LastIndexByte(id, '_'); first < last {
+		return id[first+1 : last]
+	}
+	return ""
+}
+
 const maxTenantBytes = 64
 
 var errTenant = errors.New("a tenant's name is 1 to 64 bytes of letters, digits, '.', '-' and '_', and starts with a letter or digit")

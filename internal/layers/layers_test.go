@@ -23,11 +23,12 @@ var layers = [][]string{
 	{"cmd", "examples"},
 	{"internal/server", "internal/authzen", "internal/scaffold", "internal/scenario", "internal/gateway", "internal/console"},
 	{"pdp", "pep", "internal/client", "internal/phrase"},
+	{"internal/telemetry"},
 	{"internal/wiring"},
 	{"internal/bundle", "internal/audit", "internal/backup", "internal/auth", "internal/source", "internal/notify"},
 	{"internal/policy", "internal/grant", "internal/budget", "internal/limit", "internal/approval", "internal/tally"},
 	{"store"},
-	{"internal/contract", "internal/yamlfile", "internal/secret", "internal/memo", "policies"},
+	{"internal/contract", "internal/yamlfile", "internal/secret", "internal/memo", "internal/admit", "policies"},
 	{"internal/amount", "internal/canon", "internal/receipt", "internal/sandbox", "internal/diag", "internal/fault", "internal/ident", "internal/gen", "gen"},
 }
 
@@ -64,6 +65,19 @@ func TestClientsUseOnlyTheAPI(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestLibrariesBringNoTelemetrySDK(t *testing.T) {
+	graph := readImports(t)
+	for reached := []string{"pdp", "pep", "store"}; len(reached) > 0; reached = reached[1:] {
+		for _, imported := range graph[reached[0]] {
+			if within(imported, "github.com/prometheus", "go.opentelemetry.io") {
+				t.Errorf("%s imports %s, and so would every program that uses pdp or pep", reached[0], imported)
+			}
+			reached = append(reached, imported)
+		}
+		delete(graph, reached[0])
 	}
 }
 

@@ -72,8 +72,8 @@ func dependOnSources() error {
 	})
 }
 
-// Command prepares remit with the arguments, in an empty folder and without the REMIT_ variables of
-// whoever runs the tests.
+// Command prepares remit with the arguments, in an empty folder and without the REMIT_ and OTEL_
+// variables of whoever runs the tests.
 func Command(t testing.TB, args ...string) *exec.Cmd {
 	t.Helper()
 	return command(t, t.Context(), args)
@@ -82,7 +82,9 @@ func Command(t testing.TB, args ...string) *exec.Cmd {
 func command(t testing.TB, ctx context.Context, args []string) *exec.Cmd {
 	command := exec.CommandContext(ctx, Binary(t), args...)
 	command.Dir = t.TempDir()
-	command.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "REMIT_") })
+	command.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		return strings.HasPrefix(variable, "REMIT_") || strings.HasPrefix(variable, "OTEL_")
+	})
 	return command
 }
 

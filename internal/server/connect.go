@@ -47,10 +47,16 @@ func (m *method) serveConnect(ctx context.Context, _ connect.Spec, stream connec
 	if status.Code(err) == codes.Unauthenticated {
 		info.ResponseHeader().Set("WWW-Authenticate", "Bearer")
 	}
+	if errors.Is(err, errOverloaded) {
+		info.ResponseHeader().Set("Retry-After", "1")
+	}
 	return connectError(err)
 }
 
 func receiveError(err error) error {
+	if errors.Is(err, errOverloaded) {
+		return errOverloaded
+	}
 	if err != nil && connect.CodeOf(err) == connect.CodeResourceExhausted {
 		return tooLarge()
 	}

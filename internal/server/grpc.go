@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/encoding"
 	_ "google.golang.org/grpc/encoding/gzip" // for clients that compress
 	"google.golang.org/grpc/encoding/proto"
@@ -18,7 +19,11 @@ import (
 // GCPercent is the collector's target for a server. A decision's garbage is large beside the live heap.
 const GCPercent = 400
 
-const maxHeaderBytes = 64 << 10
+const (
+	maxHeaderBytes = 64 << 10
+	// streamWindow is what a request can send before its body is asked for.
+	streamWindow = 64 << 10
+)
 
 // GRPCOptions are the settings that bear on speed, for a benchmark's floor to share.
 func GRPCOptions() []grpc.ServerOption {
@@ -26,9 +31,8 @@ func GRPCOptions() []grpc.ServerOption {
 		// A worker keeps its grown stack. There are many because a Commit holds one while it waits for the disk.
 		grpc.NumStreamWorkers(128),
 		// Fixed windows spare the pings that estimate bandwidth.
-		grpc.StaticStreamWindowSize(1 << 20),
+		grpc.StaticStreamWindowSize(streamWindow),
 		grpc.StaticConnWindowSize(8 << 20),
-		grpc.MaxConcurrentStreams(1024),
 		grpc.MaxRecvMsgSize(MaxRequestBytes),
 		grpc.MaxHeaderListSize(maxHeaderBytes),
 		grpc.ConnectionTimeout(headerTimeout),
@@ -37,11 +41,12 @@ func GRPCOptions() []grpc.ServerOption {
 }
 
 func (s *Server) newGRPC(served []service, probes *health) *grpc.Server {
-	options := append(GRPCOptions(), grpc.ForceServerCodecV2(grpcCodec{encoding.GetCodecV2(proto.Name)}))
+	transport := insecure.NewCredentials()
 	if s.tls != nil {
-		options = append(options, grpc.Creds(credentials.NewTLS(s.tls)))
+		transport = credentials.NewTLS(s.tls)
 	}
-	native := grpc.NewServer(options...)
+	native := grpc.NewServer(append(GRPCOptions(), grpc.MaxConcurrentStreams(uint32(s.streams)), grpc.Creds(turnTaking{transport}),
+		grpc.ForceServerCodecV2(grpcCodec{encoding.GetCodecV2(proto.Name)}))...)
 	for _, service := range served {
 		native.RegisterService(service.grpcDesc(), nil)
 	}

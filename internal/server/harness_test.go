@@ -21,6 +21,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+	"github.com/remit-pdp/remit/internal/auth"
 	"github.com/remit-pdp/remit/internal/fault"
 )
 
@@ -33,16 +34,23 @@ const (
 type fakeEngine struct {
 	remitv1.UnimplementedDecisionServiceServer
 	remitv1.UnimplementedAdminServiceServer
-	reached          atomic.Int64
-	broken           atomic.Bool
-	entered, release chan struct{}
+	remitv1.UnimplementedGrantServiceServer
+	authenticated, reached atomic.Int64
+	broken                 atomic.Bool
+	entered, release       chan struct{}
 }
 
 func (e *fakeEngine) Authenticate(ctx context.Context, token string) (context.Context, error) {
-	if token != "good" {
+	e.authenticated.Add(1)
+	tenant := map[string]string{"good": auth.AllTenants, "slow": auth.AllTenants, "acme": "acme"}[token]
+	if tenant == "" {
 		return nil, fault.New(codes.Unauthenticated, "INVALID_TOKEN", "unknown token")
 	}
-	return ctx, nil
+	if token == "slow" {
+		e.entered <- struct{}{}
+		<-e.release
+	}
+	return auth.NewContext(ctx, &auth.Caller{Name: token, Tenants: []string{tenant}}), nil
 }
 
 func (e *fakeEngine) Ready(context.Context) error {

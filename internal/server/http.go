@@ -21,13 +21,15 @@ func (s *Server) newHTTP(served []service, probes *health) *http.Server {
 	s.Mux.HandleFunc("GET /healthz", probes.serveAlive)
 	s.Mux.HandleFunc("GET /readyz", probes.serveReady)
 	s.mountReceiptKeys(probes.engine)
+	s.Mux.Handle("GET /metrics", s.telemetry.Handler())
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
 	protocols.SetHTTP2(true)
 	protocols.SetUnencryptedHTTP2(s.tls == nil)
 	return &http.Server{
-		Handler:           s.Mux,
+		Handler:           meterBodies(s.httpBodies, s.Mux),
 		Protocols:         &protocols,
+		HTTP2:             &http.HTTP2Config{MaxConcurrentStreams: s.streams},
 		TLSConfig:         s.tls.Clone(),
 		ReadHeaderTimeout: headerTimeout,
 		ReadTimeout:       readTimeout,

@@ -15,7 +15,7 @@ import (
 // others, and so need a credential in their outgoing metadata.
 func (s *Server) InProcess(engine Engine) grpc.ClientConnInterface {
 	methods := inProcess{}
-	for _, service := range bind(engine, s.logger) {
+	for _, service := range s.bind(engine) {
 		for _, m := range service.methods {
 			methods["/"+service.desc.ServiceName+"/"+string(m.schema.Name())] = m
 		}

@@ -2,10 +2,7 @@ package server
 
 import (
 	"context"
-	"fmt"
-	"log/slog"
 	"reflect"
-	"runtime/debug"
 	"strings"
 
 	"google.golang.org/grpc"
@@ -25,14 +22,13 @@ type service struct {
 
 // method is one RPC, bound to the engine and to no transport.
 type method struct {
+	*route
 	schema  protoreflect.MethodDescriptor
 	shape   *shape
 	handler grpc.MethodHandler
-	engine  Engine
-	logger  *slog.Logger
 }
 
-func bind(engine Engine, logger *slog.Logger) (bound []service) {
+func (s *Server) bind(engine Engine) (bound []service) {
 	known := shapes{}
 	for _, desc := range services {
 		if !reflect.TypeOf(engine).Implements(reflect.TypeOf(desc.HandlerType).Elem()) {
@@ -43,7 +39,8 @@ func bind(engine Engine, logger *slog.Logger) (bound []service) {
 			// The generated code that holds desc has registered this.
 			found, _ := protoregistry.GlobalFiles.FindDescriptorByName(protoreflect.FullName(desc.ServiceName + "." + rpc.MethodName))
 			schema := found.(protoreflect.MethodDescriptor)
-			methods[i] = &method{schema: schema, shape: known.of(schema.Input()), handler: rpc.Handler, engine: engine, logger: logger}
+			route := s.newRoute(engine, desc.ServiceName, rpc.MethodName, laneOf[rpc.MethodName])
+			methods[i] = &method{route: route, schema: schema, shape: known.of(schema.Input()), handler: rpc.Handler}
 		}
 		bound = append(bound, service{desc: desc, methods: methods})
 	}
@@ -53,28 +50,31 @@ func bind(engine Engine, logger *slog.Logger) (bound []service) {
 // call is the path of every request. The headers are ctx's incoming metadata, and receive hands the
 // body to a codec of this package. No body is read for a caller who is not authenticated.
 func (m *method) call(ctx context.Context, receive func(any) error) (response any, err error) {
-	defer m.survive(&err)
-	token, err := BearerToken(metadata.ValueFromIncomingContext(ctx, "authorization"))
-	if err != nil {
+	x := &exchange{visit: visit{route: m.route}, body: request{shape: m.shape}, receive: receive}
+	defer func() { err = x.leave(ctx, response, err, recover()) }()
+	if x.ctx, err = x.arrive(ctx, metadata.ValueFromIncomingContext); err != nil {
 		return nil, err
 	}
-	if ctx, err = m.engine.Authenticate(ctx, token); err != nil {
-		return nil, err
-	}
-	return m.handler(m.engine, ctx, func(message any) error {
-		body := &request{shape: m.shape, message: message.(proto.Message)}
-		if err := receive(body); err != nil {
-			return err
-		}
-		return body.refusal
-	}, nil)
+	return m.handler(m.engine, x.ctx, x.decode, nil)
 }
 
-func (m *method) survive(err *error) {
-	if cause := recover(); cause != nil {
-		m.logger.Error("a request panicked", "rpc", m.schema.FullName(), "panic", fmt.Sprint(cause), "stack", string(debug.Stack()))
-		*err = fault.New(codes.Internal, "INTERNAL", "the server failed on this request; its log has the cause")
+// exchange is all that one RPC needs, in one allocation.
+type exchange struct {
+	visit
+	ctx     context.Context
+	body    request
+	receive func(any) error
+}
+
+func (x *exchange) decode(message any) error {
+	x.body.message = message.(proto.Message)
+	if err := receiveInTurn(x.ctx, x.route.lane, x.receive, &x.body); err != nil {
+		return err
 	}
+	if x.body.refusal != nil {
+		return x.body.refusal
+	}
+	return x.admit(tenantOf(message), x.body.bytes)
 }
 
 // BearerToken returns the token in a request's Authorization headers, or an API error.

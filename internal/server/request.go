@@ -22,10 +22,12 @@ const maxQuotedRunes = 300
 type request struct {
 	shape   *shape
 	message proto.Message
+	bytes   int
 	refusal error
 }
 
 func (r *request) decodeBinary(data []byte) {
+	r.bytes = len(data)
 	if flaw := r.shape.check(data); flaw != nil {
 		r.refusal = flaw.refusal()
 	} else if err := proto.Unmarshal(data, r.message); err != nil {
@@ -35,6 +37,7 @@ func (r *request) decodeBinary(data []byte) {
 
 // decodeJSON goes on to check the binary form, because protojson takes any number for an enum.
 func (r *request) decodeJSON(data []byte) {
+	r.bytes = len(data)
 	if err := protojson.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), r.message); err != nil {
 		r.refusal = malformed(err)
 	} else if binary, err := proto.Marshal(r.message); err != nil {

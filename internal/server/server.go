@@ -1,10 +1,11 @@
 // Package server puts the engine on the network: native gRPC on one port, Connect on the other.
 //
 // Every RPC of either transport takes one path: it is authenticated, then decoded with nothing
-// dropped, and only then given to the engine. Roles are the engine's to check.
+// dropped, then admitted or shed, and only then given to the engine. Roles are the engine's to check.
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -17,6 +18,8 @@ import (
 	"google.golang.org/grpc"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+	"github.com/remit-pdp/remit/internal/admit"
+	"github.com/remit-pdp/remit/internal/telemetry"
 )
 
 // services are served on both transports, each if the engine implements it.
@@ -44,7 +47,9 @@ type Config struct {
 	GRPC, HTTP        string // host:port; port 0 takes a free one
 	CertFile, KeyFile string // PEM; both empty means no TLS
 	Insecure          bool   // allows an address other than loopback without TLS
+	Places            int    // for requests under way, in each lane; 0 means DefaultPlaces
 	Logger            *slog.Logger
+	Telemetry         *telemetry.Telemetry // nil means one of its own
 }
 
 // Server holds the two ports.
@@ -55,6 +60,10 @@ type Server struct {
 	grpcPort, httpPort *port
 	tls                *tls.Config // nil without TLS
 	logger             *slog.Logger
+	telemetry          *telemetry.Telemetry
+	lanes              [laneCount]lane
+	streams            int // of one connection
+	httpBodies         *admit.Pool
 }
 
 // Endpoints says how a client on the same machine reaches a server.
@@ -70,7 +79,11 @@ func Listen(config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{Mux: http.NewServeMux(), tls: secure, logger: config.Logger}
+	s := &Server{Mux: http.NewServeMux(), tls: secure, logger: config.Logger, telemetry: config.Telemetry}
+	if s.telemetry == nil {
+		s.telemetry = telemetry.New(s.logger)
+	}
+	s.openLanes(cmp.Or(config.Places, DefaultPlaces))
 	anywhere := secure != nil || config.Insecure
 	if s.grpcPort, err = listen(config.GRPC, anywhere); err != nil {
 		return nil, fmt.Errorf("the gRPC port: %w", err)
@@ -100,7 +113,7 @@ func (s *Server) Close() {
 // Serve answers until ctx ends or a port fails, and then lets the requests under way finish.
 func (s *Server) Serve(ctx context.Context, engine Engine) error {
 	group, ctx := errgroup.WithContext(ctx)
-	served := bind(engine, s.logger)
+	served := s.bind(engine)
 	probes := &health{engine: engine, services: served, stopping: ctx.Done(), logger: s.logger}
 	native, web := s.newGRPC(served, probes), s.newHTTP(served, probes)
 	group.Go(func() error { return unless(native.Serve(s.grpcPort), grpc.ErrServerStopped) })

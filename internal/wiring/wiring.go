@@ -6,6 +6,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/remit-pdp/remit/internal/audit"
 	"github.com/remit-pdp/remit/internal/auth"
 	"github.com/remit-pdp/remit/internal/bundle"
 	"github.com/remit-pdp/remit/internal/policy"
@@ -18,12 +19,31 @@ type Options struct {
 	Manual   bool // start no sweeper, courier or watcher
 	Verifier auth.Verifier
 	// Judged hears every answer of the policies, perhaps more than once and inside a transaction.
-	Judged func(policy.Outcome)
+	Judged   func(policy.Outcome)
+	Observer Observer
 
 	// Sweep is set by Open. It tidies everything that is due.
 	Sweep func(context.Context) error
 	// Questions is set by Open.
 	Questions Questions
+	// Census is set by Open. It reads every tenant.
+	Census func(context.Context) (Census, error)
+	// QueueDepth is set by Open. It counts the audit entries that are not yet durable.
+	QueueDepth func() int
+}
+
+// Observer is told what the engine does, on the goroutine that does it.
+type Observer interface {
+	// Decided gets the entry of a request that is about to be answered, and must not keep it.
+	Decided(*audit.Entry)
+	// Reloaded says what became of a change to the bundle's folder.
+	Reloaded(error)
+}
+
+// Census is the state of a whole installation.
+type Census struct {
+	BundleDigest                                            string
+	UnknownOutcomes, CallsInFlight, PendingApprovals, Halts int64
 }
 
 type contextKey struct{}
