@@ -41,6 +41,10 @@ bench: ## Measure the built binary beside its peers, for 20 minutes; ARGS='-rows
 	-$(MAKE) --keep-going $(CERBOS) $(OPA)
 	PATH="$(dir $(CERBOS)):$(dir $(OPA)):$$PATH" go test ./e2e/bench -run '^$$' -bench . -benchtime 1x -timeout 90m $(ARGS)
 
+.PHONY: dist
+dist: ## Build archives for Linux, macOS and Windows in dist/, with checksums
+	GOFLAGS='-trimpath' go run ./internal/dist dist {linux,darwin,windows}/{amd64,arm64}
+
 .PHONY: lint
 lint: $(GOLANGCI_LINT) $(BUF) ## Lint the Go code and the protos, and refuse a breaking change to the API or the stored records
 	go vet ./...

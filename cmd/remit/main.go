@@ -46,7 +46,9 @@ type commands struct {
 	Notices   noticesCmd   `cmd:"" group:"oversee" explicit:"" help:"List notices, newest first."`
 	Audit     auditCmd     `cmd:"" group:"oversee" explicit:"" help:"List, follow, export, verify and prove the audit log."`
 
-	Version versionCmd `cmd:"" help:"Print the version."`
+	Version    versionCmd    `cmd:"" help:"Print the version."`
+	Completion completionCmd `cmd:"" help:"Print a shell's completion script."`
+	Complete   completeCmd   `cmd:"" name:"__complete" hidden:""`
 }
 
 var groups = kong.Groups{
