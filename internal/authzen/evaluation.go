@@ -105,8 +105,8 @@ func readItems(body, list field) ([]wiring.Item, error) {
 
 // readItem lets each part of an item replace the default whole.
 func readItem(item, body field, p parts) (wiring.Item, error) {
-	if flaw := item.required(canon.Object); flaw != nil {
-		return wiring.Item{Flaw: flaw}, nil
+	if item.Kind != canon.Object {
+		return wiring.Item{Flaw: item.errorf("it must be a JSON object")}, nil
 	}
 	var flaw error
 	for _, reader := range readers {
