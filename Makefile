@@ -33,8 +33,8 @@ test: ## Run every test; those that need PostgreSQL, Node or a browser skip with
 	go test ./...
 
 .PHONY: run
-run: build ## Serve the billing example, with its data in .remit/
-	bin/remit serve --policies policies/billing --seed policies/billing/seed.yaml
+run: build ## Serve the billing example, with its data in .remit/, and print a link to its console
+	sh policies/billing/seed/demo.sh bin/remit & exec bin/remit serve --policies policies/billing --seed policies/billing/seed.yaml
 
 .PHONY: bench
 bench: ## Measure the built binary beside its peers, for 20 minutes; ARGS='-rows empty' measures less

@@ -39,6 +39,7 @@ type commands struct {
 	Keys     keysCmd     `cmd:"" group:"manage" explicit:"" help:"List, create and revoke API keys, and rotate the signing keys."`
 	Whoami   whoamiCmd   `cmd:"" group:"manage" help:"Show the credential's name, tenants and roles."`
 
+	Console   consoleCmd   `cmd:"" group:"oversee" help:"Print a one-time link that signs you in to the console."`
 	Approvals approvalsCmd `cmd:"" group:"oversee" explicit:"" help:"List, show, approve and reject requests."`
 	Halt      haltCmd      `cmd:"" group:"oversee" explicit:"" help:"Stop calls at once. With no target, list the halts."`
 	Resume    resumeCmd    `cmd:"" group:"oversee" explicit:"" help:"Lift a halt."`

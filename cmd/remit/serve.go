@@ -45,7 +45,7 @@ type serveCmd struct {
 	TLSCert   string `group:"Network flags:" name:"tls-cert" placeholder:"FILE" help:"A PEM certificate chain for both ports. It is read again when it changes."`
 	TLSKey    string `group:"Network flags:" name:"tls-key" placeholder:"FILE" help:"Its PEM private key."`
 	Insecure  bool   `group:"Network flags:" help:"Listen without TLS even off loopback."`
-	PublicURL string `group:"Network flags:" name:"public-url" placeholder:"URL" help:"Where people reach the HTTP port, for the links to approval requests and AuthZEN's metadata."`
+	PublicURL string `group:"Network flags:" name:"public-url" placeholder:"URL" help:"Where people reach the HTTP port, for the console, the links to it, and AuthZEN's metadata."`
 
 	MaxRequests int `group:"Network flags:" default:"4096" placeholder:"N" help:"Places for decisions under way, of which one tenant may take 3/8; further ones are shed. Default: 4096."`
 
@@ -103,10 +103,7 @@ func (c *serveCmd) Run(ctx context.Context, out *printer) (err error) {
 		return err
 	}
 	defer func() { err = also(err, db.Close()) }()
-	config := pdp.Config{Store: db, Policies: c.Policies, Logger: logger}
-	if c.PublicURL != "" {
-		config.ConsoleURL = strings.TrimSuffix(c.PublicURL, "/") + "/console"
-	}
+	config := pdp.Config{Store: db, Policies: c.Policies, Logger: logger, ConsoleURL: c.consoleURL(ports)}
 	options := &wiring.Options{Verifier: verifier, Observer: watch.Observer()}
 	engine, err := pdp.Open(wiring.NewContext(ctx, options), config)
 	if err != nil {
@@ -124,6 +121,9 @@ func (c *serveCmd) serve(ctx context.Context, out *printer, logger *slog.Logger,
 	}
 	seeded, err := c.seed(pdp.Trusted(ctx, "seed"), engine)
 	if err != nil {
+		return err
+	}
+	if err := c.mountConsole(logger, ports, engine); err != nil {
 		return err
 	}
 	local := client.Local(ports.Endpoints())

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -10,12 +11,16 @@ import (
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/auth"
 	"github.com/remit-pdp/remit/internal/client"
+	"github.com/remit-pdp/remit/internal/console"
 )
 
 // Groups are separated by ";" because their names, as a directory writes them, hold commas.
 type oidcFlags struct {
 	Issuer        string   `placeholder:"URL" help:"Accept this provider's tokens as well as keys."`
-	Audience      string   `placeholder:"AUD" help:"What a token's aud must hold. Required with an issuer."`
+	Audience      string   `placeholder:"AUD" help:"What a token's aud must hold. Default: the client ID."`
+	ClientID      string   `name:"client-id" placeholder:"ID" help:"Sign people in to the console as this client, whose redirect URI is PUBLIC-URL/console/callback."`
+	ClientSecret  string   `placeholder:"SECRET" help:"Its secret, unless it is a public client. Other users of the machine can see a flag, so prefer the variable."`
+	Scope         []string `placeholder:"SCOPE" help:"What the console asks for beside openid. Default: profile,email."`
 	UserClaim     string   `placeholder:"CLAIM" help:"The claim that is the User's ID. Default: sub."`
 	RolesClaim    string   `placeholder:"CLAIM" help:"The claim that lists roles or groups. Default: remit_roles."`
 	Role          []string `sep:";" placeholder:"GROUP=ROLE" help:"Give a group a role. Then no other value of the claim counts."`
@@ -31,8 +36,11 @@ func (f oidcFlags) verifier(logger *slog.Logger) (auth.Verifier, error) {
 	if reflect.ValueOf(f).IsZero() {
 		return nil, nil
 	}
-	if f.Issuer == "" || f.Audience == "" {
-		return nil, errors.New("OIDC needs both --oidc-issuer and --oidc-audience")
+	if f.Issuer == "" || f.Audience+f.ClientID == "" {
+		return nil, errors.New("OIDC needs both --oidc-issuer and --oidc-audience or --oidc-client-id")
+	}
+	if f.ClientID == "" && (f.ClientSecret != "" || len(f.Scope) > 0) {
+		return nil, errors.New("--oidc-client-secret and --oidc-scope need --oidc-client-id")
 	}
 	roles, err := groupTable("--oidc-role", f.Role, client.ParseEnum[remitv1.Role])
 	if err != nil {
@@ -43,9 +51,16 @@ func (f oidcFlags) verifier(logger *slog.Logger) (auth.Verifier, error) {
 		return nil, err
 	}
 	return auth.NewOIDC(auth.OIDCConfig{
-		Issuer: f.Issuer, Audience: f.Audience, UserClaim: f.UserClaim, RolesClaim: f.RolesClaim, TenantsClaim: f.TenantsClaim,
+		Issuer: f.Issuer, Audience: cmp.Or(f.Audience, f.ClientID), ClientID: f.ClientID, UserClaim: f.UserClaim, RolesClaim: f.RolesClaim, TenantsClaim: f.TenantsClaim,
 		Roles: roles, Tenants: tenants, DefaultTenants: f.DefaultTenant, ACR: f.ACR, AMR: f.AMR, Logger: logger,
 	})
+}
+
+func (f oidcFlags) registration() console.OIDC {
+	if len(f.Scope) == 0 {
+		f.Scope = []string{"profile", "email"}
+	}
+	return console.OIDC{Issuer: f.Issuer, ClientID: f.ClientID, ClientSecret: f.ClientSecret, Scopes: f.Scope, ACR: f.ACR}
 }
 
 // groupTable cuts each pair at its last "=", since a group's name may hold one.
