@@ -18,6 +18,7 @@ import (
 type commands struct {
 	Format string `enum:"text,json,github" default:"text" placeholder:"text|json" help:"How to print results."`
 
+	Init     initCmd     `cmd:"" group:"author" explicit:"" help:"Start a bundle, or compare one with a server's tools."`
 	Validate validateCmd `cmd:"" group:"author" format:"github" help:"Check a bundle."`
 	Test     testCmd     `cmd:"" group:"author" explicit:"" format:"github" help:"Run a bundle's scenarios."`
 	Schema   schemaCmd   `cmd:"" group:"author" help:"Print a bundle's whole Cedar schema."`

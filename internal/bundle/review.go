@@ -46,6 +46,16 @@ func ReadContracts(dir string) ([]*contract.Contract, error) {
 	return contracts, within(dir, problems).Err()
 }
 
+// Exists reports whether a folder has any of a bundle's files, sound or not.
+func Exists(dir string) bool {
+	for _, file := range list(dir).files {
+		if file.kind > otherData {
+			return true
+		}
+	}
+	return false
+}
+
 // HoldsContracts reports whether a file of this name, within a bundle, is read as contracts.
 func HoldsContracts(name string) bool { return kindOf(name) == contractFile }
 

@@ -18,6 +18,7 @@ import (
 
 const (
 	maxNameRunes   = 128
+	maxNameBytes   = 256 // what a call can name
 	defaultTimeout = 5 * time.Minute
 )
 
@@ -89,8 +90,8 @@ func (r reader) readName() {
 	r.Name = node.String()
 	switch {
 	case !node.IsScalar():
-	case r.Name == "" || utf8.RuneCountInString(r.Name) > maxNameRunes:
-		node.Errorf("a tool's name has 1 to %d characters", maxNameRunes)
+	case r.Name == "" || utf8.RuneCountInString(r.Name) > maxNameRunes || len(r.Name) > maxNameBytes:
+		node.Errorf("a tool's name has 1 to %d characters, and at most %d bytes", maxNameRunes, maxNameBytes)
 	case strings.HasPrefix(strings.ToLower(r.Name), "remit:"):
 		node.Errorf(`a tool's name cannot start with "remit:"`).Hint = "that prefix is kept for Remit's own actions"
 	case diag.Printable(r.Name) != r.Name || strings.TrimSpace(r.Name) != r.Name:

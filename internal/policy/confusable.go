@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"unicode"
@@ -10,7 +9,6 @@ import (
 	"github.com/cedar-policy/cedar-go/types"
 	"github.com/cedar-policy/cedar-go/x/exp/ast"
 
-	"github.com/remit-pdp/remit/internal/canon"
 	"github.com/remit-pdp/remit/internal/diag"
 )
 
@@ -26,7 +24,7 @@ func (r *review) checkConfusables() {
 		case ast.NodeTypeHas:
 			r.checkSpelling(string(n.Value), true)
 		case ast.NodeTypeLike:
-			r.checkSpelling(patternText(n.Value), false)
+			r.checkSpelling(sampleOf(n.Value), false)
 		}
 		if text, ok := literal[types.String](n); ok {
 			r.checkSpelling(string(text), false)
@@ -35,18 +33,6 @@ func (r *review) checkConfusables() {
 		}
 		return true
 	})
-}
-
-// patternText returns a pattern with its escapes resolved. cedar-go shows its parts only as JSON.
-func patternText(pattern types.Pattern) string {
-	data, _ := pattern.MarshalJSON()
-	parts, _ := canon.Parse(string(data))
-	var text strings.Builder
-	for _, part := range parts.Items {
-		literal, _ := part.Get("Literal")
-		text.WriteString(cmp.Or(literal.Text, "*"))
-	}
-	return text.String()
 }
 
 func (r *review) checkSpelling(text string, isName bool) {

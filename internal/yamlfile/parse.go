@@ -32,13 +32,22 @@ func (s *source) errorf(line, column int, format string, args ...any) *diag.Prob
 // Parse reads one document: JSON if file ends in .json, and otherwise YAML. An empty file is null.
 // If it returns false it has added a problem, and the Node is absent.
 func Parse(file string, data []byte, problems *diag.List) (Node, bool) {
+	return parse(file, data, strings.EqualFold(path.Ext(file), ".json"), problems)
+}
+
+// ParseJSON is Parse for JSON under any name.
+func ParseJSON(file string, data []byte, problems *diag.List) (Node, bool) {
+	return parse(file, data, true, problems)
+}
+
+func parse(file string, data []byte, isJSON bool, problems *diag.List) (Node, bool) {
 	data, ok := diag.Text(file, data, problems)
 	if !ok {
 		return Node{}, false
 	}
 	s := &source{file, problems}
 	read := s.readYAML
-	if strings.EqualFold(path.Ext(file), ".json") && len(bytes.TrimSpace(data)) > 0 {
+	if isJSON && len(bytes.TrimSpace(data)) > 0 {
 		read = s.readJSON
 	}
 	root := read(data)

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/remit-pdp/remit/internal/scaffold"
+)
+
+type initCmd struct {
+	Dir       string        `arg:"" help:"The bundle's folder. It is made if it is missing."`
+	Command   []string      `arg:"" optional:"" help:"For --from-mcp, after --: the server's command line."`
+	FromTools string        `xor:"source" placeholder:"FILE" help:"A tools/list result, bare or in its JSON-RPC envelope; - for standard input."`
+	FromMCP   bool          `xor:"source" name:"from-mcp" help:"Start the MCP server and ask for its tools. None is called."`
+	Add       bool          `help:"In a bundle that has contracts, write one for each new tool."`
+	Prefix    string        `placeholder:"TEXT" help:"Start each contract's name with this, for a gateway with several servers."`
+	Timeout   time.Duration `default:"2m" placeholder:"DURATION" help:"How long to wait for the server. Default: 2m."`
+}
+
+func (*initCmd) Help() string {
+	return `Alone, it writes a small example. Given tools, it writes a contract for each, a policy that permits those that only read, a seed and a scenario. It never overwrites a file. Run again, it shows how the tools differ from their contracts, and exits 3 if one has changed or is gone.
+
+	remit init policies
+	remit init policies --from-tools tools.json
+	remit init policies --from-mcp -- npx -y @modelcontextprotocol/server-memory`
+}
+
+// Validate is called by kong.
+func (c *initCmd) Validate() error {
+	switch {
+	case c.FromMCP && len(c.Command) == 0:
+		return errors.New("--from-mcp needs the server's command, as in: remit init DIR --from-mcp -- COMMAND")
+	case !c.FromMCP && len(c.Command) > 0:
+		return fmt.Errorf("unexpected argument %s: a command goes with --from-mcp", c.Command[0])
+	case !c.FromMCP && c.FromTools == "" && (c.Add || c.Prefix != ""):
+		return errors.New("--add and --prefix go with --from-tools or --from-mcp")
+	}
+	return nil
+}
+
+func (c *initCmd) Run(ctx context.Context, out *printer) error {
+	if info, err := os.Stat(c.Dir); err == nil && !info.IsDir() {
+		return withHint(fmt.Errorf("%s is a file, but a bundle is a folder", c.Dir), "name the folder first: remit init DIR --from-tools FILE")
+	}
+	result, err := c.scaffold(ctx, out)
+	if err != nil {
+		return err
+	}
+	if err := out.result(result, func() { c.print(out, result) }); err != nil {
+		return err
+	}
+	if result.Drift.Stale() {
+		return exitInvalid
+	}
+	return nil
+}
+
+func (c *initCmd) scaffold(ctx context.Context, out *printer) (*scaffold.Result, error) {
+	if !c.FromMCP && c.FromTools == "" {
+		return scaffold.Example(c.Dir)
+	}
+	list, err := c.tools(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if list.AddPrefix(c.Prefix); list.Partial {
+		out.notef("warning: the list has a nextCursor, so it is only one page of the tools; give each other page with --add\n")
+	}
+	return scaffold.FromTools(c.Dir, list, c.Add)
+}
+
+func (c *initCmd) tools(ctx context.Context) (*scaffold.ToolList, error) {
+	if c.FromMCP {
+		ctx, cancel := context.WithTimeoutCause(ctx, c.Timeout, withHint(fmt.Errorf("no answer in %s", c.Timeout),
+			"the command must speak MCP on its standard input and output; --timeout waits longer"))
+		defer cancel()
+		return scaffold.ListServer(ctx, c.Command, buildVersion())
+	}
+	data, err := readInput(c.FromTools)
+	if err != nil {
+		return nil, err
+	}
+	return scaffold.ReadTools(c.FromTools, data)
+}
