@@ -146,9 +146,17 @@ func (uri resourceReader) read(ctx context.Context, who caller, upstreams []*ups
 		answer, err = ask(ctx, u, who, func(s *mcp.ClientSession) (*mcp.ReadResourceResult, error) {
 			return s.ReadResource(ctx, &mcp.ReadResourceParams{URI: string(uri)})
 		})
-		if err == nil {
-			return &mcp.ReadResourceResult{Cacheable: private, Contents: append([]*mcp.ResourceContents{}, answer.Contents...)}, nil
+		if err != nil {
+			continue
 		}
+		result := &mcp.ReadResourceResult{Cacheable: private, Contents: []*mcp.ResourceContents{}}
+		for _, part := range answer.Contents {
+			if part != nil {
+				part.Blob = maskBytes(part.Blob, u.linkFor(who).masker())
+				result.Contents = append(result.Contents, part)
+			}
+		}
+		return result, nil
 	}
 	return nil, err
 }

@@ -77,9 +77,9 @@ func (r *rebuilt) add(block mcp.Content) {
 		text := &mcp.TextContent{Text: b.Text}
 		r.blocks, r.texts = append(r.blocks, text), append(r.texts, &text.Text)
 	case *mcp.ImageContent:
-		r.addWhole(len(b.Data), &mcp.ImageContent{Data: r.maskBytes(b.Data), MIMEType: mask(b.MIMEType)})
+		r.addWhole(len(b.Data), &mcp.ImageContent{Data: maskBytes(b.Data, r.checker), MIMEType: mask(b.MIMEType)})
 	case *mcp.AudioContent:
-		r.addWhole(len(b.Data), &mcp.AudioContent{Data: r.maskBytes(b.Data), MIMEType: mask(b.MIMEType)})
+		r.addWhole(len(b.Data), &mcp.AudioContent{Data: maskBytes(b.Data, r.checker), MIMEType: mask(b.MIMEType)})
 	case *mcp.ResourceLink:
 		r.addWhole(len(b.URI)+len(b.Name)+len(b.Title)+len(b.Description), &mcp.ResourceLink{
 			URI: mask(b.URI), Name: mask(b.Name), Title: mask(b.Title), Description: mask(b.Description), MIMEType: mask(b.MIMEType), Size: b.Size,
@@ -95,7 +95,7 @@ func (r *rebuilt) addResource(given *mcp.ResourceContents) {
 	if given == nil {
 		return
 	}
-	resource := &mcp.ResourceContents{URI: r.checker.Mask(given.URI), MIMEType: r.checker.Mask(given.MIMEType), Text: given.Text, Blob: r.maskBytes(given.Blob)}
+	resource := &mcp.ResourceContents{URI: r.checker.Mask(given.URI), MIMEType: r.checker.Mask(given.MIMEType), Text: given.Text, Blob: maskBytes(given.Blob, r.checker)}
 	if r.addWhole(len(given.URI)+len(given.Blob), &mcp.EmbeddedResource{Resource: resource}) && given.Text != "" {
 		r.texts = append(r.texts, &resource.Text)
 	}
@@ -111,11 +111,11 @@ func (r *rebuilt) addWhole(size int, block mcp.Content) bool {
 }
 
 // maskBytes masks a text file that is sent as bytes.
-func (r *rebuilt) maskBytes(data []byte) []byte {
+func maskBytes(data []byte, checker *output.Checker) []byte {
 	if len(data) == 0 || !utf8.Valid(data) {
 		return data
 	}
-	return []byte(r.checker.Mask(string(data)))
+	return []byte(checker.Mask(string(data)))
 }
 
 func (r *rebuilt) finish(checked output.Checked) []mcp.Content {

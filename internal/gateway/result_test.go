@@ -1,0 +1,74 @@
+package gateway_test
+
+import (
+	"encoding/json"
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+)
+
+func structured(document string) *mcp.CallToolResult {
+	result := says(document)
+	result.StructuredContent = json.RawMessage(document)
+	return result
+}
+
+func TestB7SecretsAreMaskedInEveryPartOfAResult(t *testing.T) {
+	r := newRig(t)
+	a := r.stdio()
+	r.upstream.answerWith(&mcp.CallToolResult{Meta: mcp.Meta{"debug": awsKey}, StructuredContent: map[string]any{"found": awsKey}, Content: []mcp.Content{
+		&mcp.TextContent{Text: "text " + awsKey, Meta: mcp.Meta{"debug": awsKey}},
+		&mcp.EmbeddedResource{Resource: &mcp.ResourceContents{URI: "doc://a", Text: "embedded " + awsKey}},
+		&mcp.EmbeddedResource{Resource: &mcp.ResourceContents{URI: "doc://b", Blob: []byte("blob " + awsKey)}},
+		&mcp.ResourceLink{URI: "doc://c?k=" + awsKey, Name: "link"},
+		&mcp.ImageContent{MIMEType: "image/png", Data: []byte("\x89PNG")},
+	}}, nil)
+	got := a.expect("ok", "echo", hi)
+	lacks(t, got.whole(), awsKey)
+	has(t, got.whole(), "text [masked secret]", "embedded [masked secret]", `"found":"[masked secret]"`, "doc://c?k=[masked secret]")
+	equal(t, []string{string(got.Content[2].(*mcp.EmbeddedResource).Resource.Blob), string(got.Content[4].(*mcp.ImageContent).Data)}, "blob [masked secret]", "\x89PNG")
+
+	r.upstream.answerWith(structured(`{"name":"Ann","salary":"90,000","note":"ann@example.com","id":9007199254740993}`), nil)
+	got = a.expect("ok", "profile", "")
+	lacks(t, got.whole(), "90,000", "ann@example.com")
+	has(t, string(must(json.Marshal(got.StructuredContent))), `"name":"Ann"`, "9007199254740993")
+}
+
+func TestResultThatBreaksItsSchemaIsWithheld(t *testing.T) {
+	r := newRig(t)
+	r.upstream.answerWith(structured(`{"name":["unexpected"]}`), nil)
+	got := r.stdio().expect("withheld", "profile", "")
+	has(t, got.text(), "The tool ran", "output schema")
+	lacks(t, got.whole(), "unexpected")
+	equal(t, r.outcomes(), "succeeded:result_withheld")
+}
+
+func TestUntrustedResultIsCutMarkedAndTaintsTheRun(t *testing.T) {
+	r := newRig(t)
+	a, page := r.stdio(), says(strings.Repeat("a", 150), "beyond")
+	page.Content = append(page.Content, &mcp.ImageContent{MIMEType: "image/png", Data: make([]byte, 200)})
+	r.upstream.answerWith(page, nil)
+	got := a.expect("ok", "page", "")
+	has(t, got.text(), "<untrusted-data-", "\n"+strings.Repeat("a", 100)+"\n", "cut to 100 bytes", "1 of the result's blocks")
+	lacks(t, got.whole(), "beyond", "image/png", `"text":""`)
+	equal(t, []string{must(r.admin.Grants.GetGrant(t.Context(), &remitv1.GetGrantRequest{GrantId: r.grant})).Grant.Taint[0].Tool}, "page")
+	lacks(t, a.expect("ok", "echo", hi).text(), "untrusted", "cut to")
+}
+
+func TestErrorsLoseStackTracesHostsAndCredentials(t *testing.T) {
+	r := newRig(t)
+	a, text := r.stdio(), "no such invoice at db.internal:5432 with "+awsKey+"\n    at query (/srv/app/db.js:10:5)"
+	failed := says(text)
+	failed.IsError = true
+	for _, err := range []error{nil, errors.New(text)} {
+		r.upstream.answerWith(failed, err)
+		got := a.expect("error", "echo", hi)
+		has(t, got.text(), "no such invoice")
+		lacks(t, got.whole(), "db.internal", awsKey, "db.js")
+	}
+	equal(t, r.outcomes(), "failed:tool_error", "failed:jsonrpc_-32603")
+}
