@@ -52,7 +52,7 @@ func cancelMidway(r *rig, a *agent) {
 		_, _ = a.CallTool(ctx, &mcp.CallToolParams{Name: "slow", Meta: mcp.Meta{"progressToken": "mine"}})
 	}()
 	note := <-a.progress
-	equal(r.T, []any{note.ProgressToken, note.Progress, note.Total, note.Message}, "mine", 1.0, 2.0, "using [masked secret]")
+	equal[any](r.T, []any{note.ProgressToken, note.Progress, note.Total, note.Message}, "mine", 1.0, 2.0, "using [masked secret]")
 	cancel()
 	eventually(r.T, "the upstream's call is cancelled and reported", func() bool { return r.upstream.cancelled.Load() > cancelled && len(r.outcomes()) > reported })
 }
@@ -192,7 +192,7 @@ func TestRepeatedIdempotencyKeyGetsTheFirstResult(t *testing.T) {
 	r.upstream.answerWith(says("paid with "+awsKey), nil)
 	first := a.expect("ok", "pay", `{"invoice":"INV-1","amount":5}`, key)
 	again := a.expect("duplicate", "pay", `{"invoice":"INV-1","amount":5}`, key)
-	equal(t, []any{again.text(), again.IsError, len(r.upstream.calls()), r.spent()}, first.text(), false, 1, "5")
+	equal[any](t, []any{again.text(), again.IsError, len(r.upstream.calls()), r.spent()}, first.text(), false, 1, "5")
 	lacks(t, again.whole(), awsKey)
 	a.expect("denied:idempotency_mismatch", "pay", `{"invoice":"INV-1","amount":6}`, key)
 	a.expect("denied:invalid_arguments", "pay", `{"invoice":"INV-1","amount":6}`, mcp.Meta{"remit/idempotency-key": 7})
@@ -225,7 +225,7 @@ func TestOnlyACallThatWasTurnedAwayIsRefunded(t *testing.T) {
 		r.upstream.refuse.Store(0)
 		a.expect("ok", "pay", pay)
 	}
-	equal(t, []any{len(r.upstream.calls()), r.spent()}, 2, "15")
+	equal[any](t, []any{len(r.upstream.calls()), r.spent()}, 2, "15")
 }
 
 func TestStandingGrantOpensOneRunForEachStart(t *testing.T) {
@@ -245,5 +245,5 @@ func TestStandingGrantOpensOneRunForEachStart(t *testing.T) {
 		used = append(used, entry.RunID)
 	}
 	equal(t, used, runs[0].Id, runs[0].Id, runs[1].Id, runs[1].Id)
-	equal(t, []any{len(runs), runs[1].State, r.spent()}, 2, remitv1.GrantState_GRANT_STATE_REVOKED, "10")
+	equal[any](t, []any{len(runs), runs[1].State, r.spent()}, 2, remitv1.GrantState_GRANT_STATE_REVOKED, "10")
 }

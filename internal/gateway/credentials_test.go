@@ -108,7 +108,7 @@ func TestB9EveryCallThatTheToolSawHasACompleteEntryAndNoEntryACredential(t *test
 		receipt := must(verifier.Verify(t.Context(), strings.TrimPrefix(seen.Extra.Header.Get("Authorization"), "Bearer "), seen.Params.Name, seen.Params.Arguments))
 		e := commits[receipt.DecisionID]
 		sent := strings.Replace(string(seen.Params.Arguments), `,"payee":"northwind"`, "", 1)
-		equal(t, []any{e.Tool, e.Arguments, e.User, e.Agents, e.Actor, e.RunID, len(e.Grants), e.Policies, reported[e.DecisionID]},
+		equal[any](t, []any{e.Tool, e.Arguments, e.User, e.Agents, e.Actor, e.RunID, len(e.Grants), e.Policies, reported[e.DecisionID]},
 			seen.Params.Name, sent, "dana", []string{"assistant"}, "gateway", r.grant, 1, []string{"all"}, true)
 		if e.Time.IsZero() || e.BundleDigest == "" || e.ContractDigest == "" || len(e.Resources) == 0 || e.Tool == "publish" && len(e.Approvers) != 1 || e.Tool == "pay" && e.Derived == "" {
 			t.Errorf("the entry is incomplete: %s", must(json.Marshal(e)))

@@ -77,7 +77,7 @@ func TestPinLetsAContractDifferFromOneReviewedDefinition(t *testing.T) {
 		return pin != nil
 	})
 	// Contracts hold pins, so the same definition must give the same one in every release.
-	equal(t, pin[1:], "sha256:PIN")
+	equal(t, pin[1:], "sha256:216a2e1bb9420f0a480cbdb0f9f897a34115951622ff8abf935c537400ce5b0a")
 	r.editBundle("description: Says it back.", "description: Ours.\n  _meta: {remit/upstream: '"+pin[1]+"'}")
 	a.expect("ok", "echo", hi)
 	a.expect("denied:invalid_arguments", "echo", `{"text":"long"}`)

@@ -132,7 +132,7 @@ func readsStayInside(r *rig, c *typescript) {
 	must(0, os.Symlink(".env", r.project+"/innocent.txt"))
 	must(0, os.Symlink(".env", r.project+"/cafe\u0301"))
 	has(r.T, c.expect("ok", "list_allowed_directories", `{}`).text(), r.dir)
-	equal(r.T, []any{c.expect("ok", "read_text_file", `{"path":"notes.txt","head":1}`).StructuredContent}, any(map[string]any{"content": "hello"}))
+	equal[any](r.T, []any{c.expect("ok", "read_text_file", `{"path":"notes.txt","head":1}`).StructuredContent}, any(map[string]any{"content": "hello"}))
 	for path, want := range map[string]string{
 		".env": "forbidden", "innocent.txt": "forbidden", "caf\u00e9": "forbidden", "out": "resource_not_granted", "../outside.txt": "resource_not_granted",
 	} {
