@@ -57,11 +57,14 @@ func (d *decision) entry(kind audit.Kind) *audit.Entry {
 	d.room.entry = audit.Entry{
 		Kind: kind, DecisionID: d.id, Agents: d.agents, Tool: d.Tool, BundleDigest: d.bundle.Digest, Derived: d.derived, Cost: d.cost,
 		IdempotencyKey: d.IdempotencyKey, Purpose: d.Purpose, Tainted: d.tainted(), Policies: d.policyIDs(), Tier: d.highestTier(),
-		EntitiesVersion: d.state.GetEntitiesVersion(), Facts: d.source.factsRead(), ApprovalID: d.approval.GetId(),
+		EntitiesVersion: d.state.GetEntitiesVersion(), Facts: d.source.factsRead(), ApprovalID: d.approval.GetId(), ExtraCost: d.extra,
 	}
 	entry := d.stamp(&d.room.entry)
 	if entry.Verdict, entry.Reason = d.verdict(); d.refusal != nil {
 		entry.Detail = d.refusal.detail
+	}
+	for _, c := range d.breaches {
+		entry.Limits = slices.Compact(append(entry.Limits, c.limit.ID))
 	}
 	d.describeChain(entry)
 	d.describeCall(entry)

@@ -67,7 +67,8 @@ func entryQuery(req *remitv1.ListEntriesRequest) (audit.Query, error) {
 	p, err := newPage(req)
 	query := audit.Query{From: req.GetStartIndex(), NewestFirst: req.GetNewestFirst(), Limit: p.size, Filter: audit.Filter{
 		Since: boundOf(req.GetSince()), Until: boundOf(req.GetUntil()), Kinds: each(req.GetKinds(), func(kind string) audit.Kind { return audit.Kind(kind) }),
-		DecisionID: req.GetDecisionId(), RunID: req.GetRunId(), User: req.GetUser(), Agent: req.GetAgent(), Tool: req.GetTool(), Verdict: req.GetVerdict(),
+		DecisionID: req.GetDecisionId(), RunID: req.GetRunId(), User: req.GetUser(), Agent: req.GetAgent(), Tool: req.GetTool(), AnyTools: req.GetAnyTools(),
+		Verdict: req.GetVerdict(),
 	}}
 	if err != nil || req.GetPageToken() == "" {
 		return query, err

@@ -37,12 +37,19 @@ func (d *decision) effectTag() []byte {
 	return tag[:]
 }
 
-func (d *decision) checkBudgets() *refusal {
+func (d *decision) checkCounted() *refusal {
 	for _, cost := range d.cost {
 		if cost.Amount > 0 && !d.counts(cost.Unit) {
 			return deny(remitv1.Reason_REASON_NO_BUDGET, "The grant has no budget in "+cost.Unit+".",
 				"no budget of the chain and no limit counts "+cost.Unit).by(d.chain[0])
 		}
+	}
+	return nil
+}
+
+func (d *decision) checkBudgets() *refusal {
+	if refused := d.checkCounted(); refused != nil {
+		return refused
 	}
 	// Budgets that the call costs nothing are claimed too, in case its Report says otherwise.
 	for _, g := range d.chain {

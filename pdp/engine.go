@@ -56,7 +56,8 @@ type Engine struct {
 	wallClock func() time.Time
 	latest    atomic.Int64
 
-	caches caches
+	caches        caches
+	replayBundles replayBundles
 
 	stop       context.CancelFunc
 	background sync.WaitGroup

@@ -114,8 +114,7 @@ func (t *txn) changeEntities(kind audit.Kind, changes []entityChange) int {
 		entry.Changed = append(entry.Changed, audit.Resource{Type: string(change.uid.Type), ID: string(change.uid.ID)})
 	}
 	if len(entry.Changed) > 0 {
-		retention := t.bundle.Settings.Retention
-		t.save(t.tenant, dueKey(t.after(max(slices.Max(retention.Tier[:]), retention.Authorize)), withNumber(join(historyPrefix), version)), history)
+		t.keepForReplay(version, "", history)
 		t.restamp(func(state *record.Tenant) { state.EntitiesVersion, state.EntitiesStamp = version, newStamp() })
 		t.log(entry)
 	}

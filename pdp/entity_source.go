@@ -22,6 +22,9 @@ type tenantEntities struct {
 // Entity implements policy.Source.
 func (s *tenantEntities) Entity(uid types.EntityUID) (types.Entity, bool, error) {
 	t := s.txn
+	if t.history != nil {
+		return t.pastEntity(uid)
+	}
 	if stored := t.storedEntity(uid); t.err != nil {
 		return types.Entity{}, false, t.err
 	} else if stored != nil {

@@ -65,6 +65,15 @@ func (in *inquiry) answer(q policy.Question) *audit.Entry {
 	if entry.Reason, _ = policyReason(outcome); outcome.Result == policy.Allowed {
 		entry.Verdict = remitv1.Verdict_VERDICT_ALLOW
 	}
+	switch {
+	case len(outcome.Shadow) == 0:
+	case slices.ContainsFunc(outcome.Shadow, func(p *policy.Policy) bool { return p.Forbid }):
+		entry.ShadowVerdict = remitv1.Verdict_VERDICT_DENY
+	case outcome.Result == policy.NoPermit:
+		entry.ShadowVerdict = remitv1.Verdict_VERDICT_ALLOW
+	default:
+		entry.ShadowVerdict = entry.Verdict
+	}
 	return entry
 }
 

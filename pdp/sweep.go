@@ -10,6 +10,7 @@ import (
 	"github.com/remit-pdp/remit/internal/approval"
 	"github.com/remit-pdp/remit/internal/audit"
 	"github.com/remit-pdp/remit/internal/gen/record"
+	"github.com/remit-pdp/remit/internal/ident"
 	"github.com/remit-pdp/remit/internal/tally"
 	"github.com/remit-pdp/remit/store"
 )
@@ -104,9 +105,7 @@ func (t *txn) tidy(space store.Space, key, note []byte) {
 	case is(sessionPrefix), is(partPrefix):
 		t.delete(space, key)
 	case is(historyPrefix) && t.unmarshal(note, keys):
-		for _, key := range keys.Keys {
-			t.delete(space, key)
-		}
+		t.forgetHistory(key, keys)
 	}
 }
 
@@ -143,18 +142,24 @@ func (t *txn) tidyCounter(space store.Space, key []byte, counter *tally.Tally) {
 	t.save(space, key, &counter.Tally)
 }
 
-// tidyGrant removes a grant that expired long ago, with all that is kept under its ID.
+// tidyGrant removes a grant that expired long ago, with all that is kept under its ID but its revisions.
 func (t *txn) tidyGrant(key []byte, g *record.Grant) {
 	if keepUntil := g.ExpiresAt + longRetention.Microseconds(); keepUntil > t.now {
 		t.schedule(t.tenant, key, 0, keepUntil)
 		return
 	}
-	for _, prefix := range []string{revisionPrefix, budgetPrefix, runPrefix} {
+	for _, prefix := range []string{budgetPrefix, runPrefix} {
 		t.scan(t.tenant, store.Range{Prefix: idKey(prefix, g.Id)}, func(key, _ []byte) bool {
 			t.delete(t.tenant, slices.Clone(key))
 			return true
 		})
 	}
+	revisions := &record.KeyList{}
+	for revision := int64(1); revision <= g.Revision; revision++ {
+		revisions.Keys = append(revisions.Keys, withNumber(idKey(revisionPrefix, g.Id), revision))
+	}
+	t.save(t.tenant, revisions.Keys[g.Revision-1], g)
+	t.keepForReplay(0, ident.SerialOf(g.Id), revisions)
 	if len(g.RequestKey) > 0 && string(t.get(t.tenant, g.RequestKey)) == g.Id {
 		t.delete(t.tenant, g.RequestKey)
 	}

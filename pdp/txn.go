@@ -32,12 +32,13 @@ type scope struct {
 // operation fails with it whatever its function returns, so a failure cannot pass for an answer.
 type txn struct {
 	scope
-	engine *Engine
-	tx     *store.Tx
-	now    int64
-	system *system
-	state  *record.Tenant // nil if the tenant holds nothing
-	bundle *bundle.Bundle
+	engine  *Engine
+	tx      *store.Tx
+	now     int64
+	system  *system
+	state   *record.Tenant // nil if the tenant holds nothing
+	bundle  *bundle.Bundle
+	history *history // set only in a replay
 
 	wrote     bool
 	restamped bool

@@ -22,6 +22,7 @@ type auditCmd struct {
 	Keys       auditKeysCmd       `cmd:"" help:"Print the public keys that check checkpoints."`
 	Verify     auditVerifyCmd     `cmd:"" help:"Check the live log, an export or a proof."`
 	Prove      auditProveCmd      `cmd:"" help:"Prove that a call is in the log, without showing the others."`
+	Replay     auditReplayCmd     `cmd:"" help:"List the past verdicts that another bundle would change."`
 }
 
 func (*auditCmd) Help() string {

@@ -16,7 +16,7 @@ import (
 // commands lists every command. A command's Run method may ask for a context.Context, a *printer and,
 // if it or its parent embeds remote, a *client.Client. Its Help method returns its examples.
 type commands struct {
-	Format string `enum:"text,json,github" default:"text" placeholder:"text|json" help:"How to print results."`
+	Format string `enum:"text,json,github,markdown" default:"text" placeholder:"text|json" help:"How to print results."`
 
 	Init     initCmd     `cmd:"" group:"author" explicit:"" help:"Start a bundle, or compare one with a server's tools."`
 	Validate validateCmd `cmd:"" group:"author" format:"github" help:"Check a bundle."`
@@ -46,7 +46,8 @@ type commands struct {
 	Resume    resumeCmd    `cmd:"" group:"oversee" explicit:"" help:"Lift a halt."`
 	Taint     taintCmd     `cmd:"" group:"oversee" explicit:"" help:"Clear a run's taint."`
 	Notices   noticesCmd   `cmd:"" group:"oversee" explicit:"" help:"List notices, newest first."`
-	Audit     auditCmd     `cmd:"" group:"oversee" explicit:"" help:"List, follow, export, verify and prove the audit log."`
+	Audit     auditCmd     `cmd:"" group:"oversee" explicit:"" help:"List, follow, export, verify, prove and replay the audit log."`
+	Review    reviewCmd    `cmd:"" group:"oversee" explicit:"" format:"markdown" help:"Write an access review of tools, grants and keys."`
 
 	Version    versionCmd    `cmd:"" help:"Print the version."`
 	Completion completionCmd `cmd:"" help:"Print a shell's completion script."`

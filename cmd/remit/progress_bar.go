@@ -46,5 +46,6 @@ func (b *progressBar) show(done, total int64) {
 func (b *progressBar) clear() {
 	if b.width > 0 {
 		fmt.Fprint(b.terminal, "\r", strings.Repeat(" ", b.width), "\r")
+		b.width, b.percent = 0, -1
 	}
 }

@@ -111,7 +111,7 @@ func (c *serveCmd) Run(ctx context.Context, out *printer) (err error) {
 	}
 	defer func() { err = also(err, engine.Close()) }()
 	watch.WatchEngine(options)
-	authzen.API{Authenticate: engine.Authenticate, Questions: options.Questions, PublicURL: c.PublicURL}.Mount(ports.Mux)
+	authzen.API{Guards: ports.Guards(engine, authzen.Service), Questions: options.Questions, PublicURL: c.PublicURL}.Mount(ports.Mux)
 	return c.serve(ctx, out, logger, ports, engine)
 }
 

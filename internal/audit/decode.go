@@ -21,6 +21,7 @@ func Decode(entry []byte) (*Entry, error) {
 		Facts         embedded          `json:"facts"`
 		Change        embedded          `json:"change"`
 		Cost          map[string]string `json:"cost"`
+		ExtraCost     map[string]string `json:"extra_cost"`
 		Used          map[string]string `json:"used"`
 		Verdict       string            `json:"verdict"`
 		ShadowVerdict string            `json:"shadow_verdict"`
@@ -32,7 +33,7 @@ func Decode(entry []byte) (*Entry, error) {
 	e.Arguments, e.Derived, e.Facts, e.Change = string(w.Arguments), string(w.Derived), string(w.Facts), string(w.Change)
 	e.Verdict, e.ShadowVerdict = verdicts.values[w.Verdict], verdicts.values[w.ShadowVerdict]
 	e.Reason, e.Outcome = reasons.values[w.Reason], outcomes.values[w.Outcome]
-	if err := errors.Join(err, decodeCosts(&e.Cost, w.Cost), decodeCosts(&e.Used, w.Used)); err != nil {
+	if err := errors.Join(err, decodeCosts(&e.Cost, w.Cost), decodeCosts(&e.ExtraCost, w.ExtraCost), decodeCosts(&e.Used, w.Used)); err != nil {
 		return nil, fmt.Errorf("not an audit entry: %w", err)
 	}
 	if e.Kind == "" {

@@ -69,6 +69,7 @@ func (b *body) call(e *Entry) {
 	b.resources(`,"resources":`, e.Resources)
 	b.json(`,"derived":`, e.Derived)
 	b.costs(`,"cost":`, e.Cost)
+	b.costs(`,"extra_cost":`, e.ExtraCost)
 	b.text(`,"idempotency_key":`, e.IdempotencyKey)
 	b.text(`,"purpose":`, e.Purpose)
 }
@@ -78,6 +79,7 @@ func (b *body) decision(e *Entry) {
 	b.text(`,"reason":`, reasons.word(e.Reason))
 	b.text(`,"detail":`, e.Detail)
 	b.texts(`,"policies":`, e.Policies)
+	b.texts(`,"limits":`, e.Limits)
 	b.texts(`,"shadow":`, e.Shadow)
 	b.text(`,"shadow_verdict":`, verdicts.word(e.ShadowVerdict))
 	b.flag(`,"tainted":true`, e.Tainted)

@@ -89,6 +89,7 @@ type Entry struct {
 	Resources      []Resource   `json:"resources"`
 	Derived        string       `json:"-"` // JSON
 	Cost           amount.Costs `json:"-"`
+	ExtraCost      amount.Costs `json:"-"` // the part of Cost that the caller gave
 	IdempotencyKey string       `json:"idempotency_key"`
 	Purpose        string       `json:"purpose"`
 
@@ -96,6 +97,7 @@ type Entry struct {
 	Reason          remitv1.Reason  `json:"-"`
 	Detail          string          `json:"detail"`
 	Policies        []string        `json:"policies"`
+	Limits          []string        `json:"limits"` // those that had no room
 	Shadow          []string        `json:"shadow"`
 	ShadowVerdict   remitv1.Verdict `json:"-"`
 	Tainted         bool            `json:"tainted"`

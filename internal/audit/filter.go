@@ -14,6 +14,7 @@ type Filter struct {
 	Kinds             []Kind
 	DecisionID, RunID string
 	User, Tool        string
+	AnyTools          []string
 	Agent             string // any agent of the chain
 	Verdict           remitv1.Verdict
 }
@@ -23,6 +24,7 @@ type matcher struct {
 	Filter
 	decision, run []byte
 	words         [][]byte
+	tools         map[string]bool // nil for any
 }
 
 func (f Filter) matcher() *matcher {
@@ -32,14 +34,20 @@ func (f Filter) matcher() *matcher {
 			m.words = append(m.words, quoted(word))
 		}
 	}
+	if len(f.AnyTools) > 0 {
+		m.tools = map[string]bool{}
+	}
+	for _, tool := range f.AnyTools {
+		m.tools[tool] = true
+	}
 	return m
 }
 
 func (m *matcher) matches(l line) (bool, error) {
-	if l.gap || !m.fitsFront(readFront(l.text)) {
+	if l.gap || !m.fitsFront(readFront(l.text)) || m.tools != nil && !m.tools[string(toolIn(l.text))] {
 		return false, nil
 	}
-	if len(m.words) == 0 {
+	if len(m.words) == 0 && m.tools == nil {
 		return true, nil
 	}
 	if slices.ContainsFunc(m.words, func(word []byte) bool { return !bytes.Contains(l.text, word) }) {
@@ -49,8 +57,16 @@ func (m *matcher) matches(l line) (bool, error) {
 	if err != nil {
 		return false, damaged("entry %d is unreadable", l.index)
 	}
-	return fits(m.User, e.User) && fits(m.Tool, e.Tool) && fits(m.Verdict, e.Verdict) &&
+	return fits(m.User, e.User) && fits(m.Tool, e.Tool) && fits(m.Verdict, e.Verdict) && (m.tools == nil || m.tools[e.Tool]) &&
 		(m.Agent == "" || slices.Contains(e.Agents, m.Agent)), nil
+}
+
+// toolIn returns the tool of a line, up to anything that JSON escapes, which no contract's name has. No
+// member before it holds an object that a caller shapes.
+func toolIn(text []byte) []byte {
+	_, rest, _ := bytes.Cut(text, []byte(`,"tool":"`))
+	tool, _, _ := bytes.Cut(rest, []byte(`"`))
+	return tool
 }
 
 func (m *matcher) fitsFront(f front) bool {

@@ -35,11 +35,14 @@ const (
 	causeTooLarge           = "REQUEST_TOO_LARGE"
 )
 
+// Service names the API in traces.
+const Service = "authzen"
+
 // API is the endpoints and what they need.
 type API struct {
-	Authenticate func(ctx context.Context, token string) (context.Context, error)
-	Questions    wiring.Questions
-	PublicURL    string // for the metadata; empty means the address that its request came to
+	Guards    func(operation string) server.Guard
+	Questions wiring.Questions
+	PublicURL string // for the metadata; empty means the address that its request came to
 }
 
 // request is an authenticated request with a JSON object for its body.
@@ -66,8 +69,10 @@ func (a API) Mount(mux *http.ServeMux) {
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET "+metadataPath, a.serveMetadata)
 	for _, e := range endpoints {
+		guard := a.Guards(basePath[1:] + e.path)
 		routes.HandleFunc("POST "+basePath+e.path, func(w http.ResponseWriter, r *http.Request) {
-			if response, err := a.call(e, w, r); err != nil {
+			response, err := guard(r, func(ctx context.Context, admit server.Admit) (any, error) { return a.call(ctx, admit, e, w, r) })
+			if err != nil {
 				writeError(w, err)
 			} else {
 				writeJSON(w, response)
@@ -98,21 +103,12 @@ func (a API) serveMetadata(w http.ResponseWriter, r *http.Request) {
 	writeJSON(w, document)
 }
 
-// call reads no body for a caller who is not authenticated.
-func (a API) call(e endpoint, w http.ResponseWriter, r *http.Request) (any, error) {
-	token, err := server.BearerToken(r.Header.Values("Authorization"))
-	if err != nil {
-		return nil, err
-	}
-	ctx, err := a.Authenticate(r.Context(), token)
-	if err != nil {
-		return nil, err
-	}
+func (a API) call(ctx context.Context, admit server.Admit, e endpoint, w http.ResponseWriter, r *http.Request) (any, error) {
 	origin, err := originOf(r.Header)
 	if err != nil {
 		return nil, err
 	}
-	body, err := readBody(w, r)
+	body, err := readBody(w, r, func(bytes int) error { return admit(origin.Tenant, bytes) })
 	if err != nil {
 		return nil, err
 	}
@@ -131,15 +127,20 @@ func originOf(header http.Header) (wiring.Origin, error) {
 	return origin, nil
 }
 
-func readBody(w http.ResponseWriter, r *http.Request) (canon.Value, error) {
+func readBody(w http.ResponseWriter, r *http.Request, admit func(bytes int) error) (canon.Value, error) {
 	if mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); mediaType != "application/json" {
 		return canon.Value{}, fault.Invalid("Content-Type", "it must be application/json")
 	}
 	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, server.MaxRequestBytes))
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return canon.Value{}, fault.New(codes.ResourceExhausted, causeTooLarge, "a request may hold at most %d MiB", server.MaxRequestBytes>>20)
+	} else if status.Code(err) == codes.ResourceExhausted {
+		return canon.Value{}, err // shed on its way in
 	} else if err != nil {
 		return canon.Value{}, fault.Invalid("the body", "it cannot be read: %v", err)
+	}
+	if err := admit(len(data)); err != nil {
+		return canon.Value{}, err
 	}
 	body, err := canon.Parse(string(bytes.TrimPrefix(data, []byte("\ufeff"))))
 	if err != nil {
@@ -170,6 +171,9 @@ func writeError(w http.ResponseWriter, err error) {
 	code := cmp.Or(statuses[status.Code(err)], http.StatusInternalServerError)
 	if fault.Cause(err) == causeTooLarge {
 		code = http.StatusRequestEntityTooLarge
+	}
+	if code == http.StatusTooManyRequests {
+		w.Header().Set("Retry-After", "1")
 	}
 	if code == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="remit"`)

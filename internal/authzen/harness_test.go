@@ -14,6 +14,7 @@ import (
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/audit"
 	"github.com/remit-pdp/remit/internal/bundle"
+	"github.com/remit-pdp/remit/internal/server"
 	"github.com/remit-pdp/remit/internal/wiring"
 	"github.com/remit-pdp/remit/pdp"
 	"github.com/remit-pdp/remit/store"
@@ -47,9 +48,10 @@ func serve(t *testing.T, texts map[string]string) *harness {
 	}
 	db, options := must(store.OpenTemp(t.Context())), &wiring.Options{Bundle: compiled, Manual: true}
 	h := &harness{T: t, engine: must(pdp.Open(wiring.NewContext(t.Context(), options), pdp.Config{Store: db, Logger: slog.New(slog.DiscardHandler)}))}
-	mux := http.NewServeMux()
-	API{Authenticate: h.engine.Authenticate, Questions: options.Questions}.Mount(mux)
-	h.server = httptest.NewTLSServer(mux)
+	ports := must(server.Listen(server.Config{GRPC: "127.0.0.1:0", HTTP: "127.0.0.1:0", Logger: slog.New(slog.DiscardHandler)}))
+	ports.Close()
+	API{Guards: ports.Guards(h.engine, Service), Questions: options.Questions}.Mount(ports.Mux)
+	h.server = httptest.NewTLSServer(ports.Mux)
 	t.Cleanup(func() { h.server.Close(); h.engine.Close(); db.Close() })
 	h.token = h.key("pep", remitv1.Role_ROLE_ENFORCER, "acme")
 	return h

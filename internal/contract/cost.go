@@ -18,6 +18,19 @@ func (c *Contract) Units() []string {
 	return slices.Compact(units)
 }
 
+// Decisive returns the pointers to the arguments that name resources or give costs.
+func (c *Contract) Decisive() (pointers []canon.Pointer) {
+	for _, r := range c.Resources {
+		pointers = append(pointers, r.From)
+	}
+	for _, p := range c.prices {
+		if p.from != nil {
+			pointers = append(pointers, p.from)
+		}
+	}
+	return pointers
+}
+
 // Cost is the contract's cost for these arguments plus extra, which must have each unit of Estimate.
 func (c *Contract) Cost(a Arguments, extra amount.Costs) (amount.Costs, error) {
 	for _, unit := range c.Estimate {

@@ -21,7 +21,7 @@ const module = "github.com/remit-pdp/remit/"
 var layers = [][]string{
 	{"e2e", "internal/doctest", "internal/remittest", "internal/pgtest", "internal/oidctest", "internal/nodetest"}, // for tests alone
 	{"cmd", "internal/dist", "examples"},
-	{"internal/server", "internal/authzen", "internal/scaffold", "internal/scenario", "internal/gateway", "internal/console"},
+	{"internal/server", "internal/authzen", "internal/review", "internal/scaffold", "internal/scenario", "internal/gateway", "internal/console"},
 	{"pdp", "pep", "internal/client", "internal/phrase"},
 	{"internal/telemetry"},
 	{"internal/wiring"},
@@ -33,7 +33,7 @@ var layers = [][]string{
 }
 
 // apiOnly are the packages that reach Remit through its API, and so work against any server.
-var apiOnly = []string{"internal/gateway", "internal/console", "internal/client", "pep"}
+var apiOnly = []string{"internal/review", "internal/gateway", "internal/console", "internal/client", "pep"}
 
 func TestImportsRunDownward(t *testing.T) {
 	for pkg, imports := range readImports(t) {

@@ -56,6 +56,7 @@ func EntryNews(e *audit.Entry, told map[string][]string) (fields Fields) {
 	add("tier", OnlyIf(e.Tier > 0, fmt.Sprint("T", e.Tier)))
 	add("tainted", OnlyIf(e.Tainted, "yes"))
 	add("policies", e.Policies...)
+	add("limits", OnlyIf(len(e.Limits) > 0, Commas(e.Limits)+" had no room"))
 	add("shadow", Commas(e.Shadow)+OnlyIf(e.ShadowVerdict != 0, " would give "+client.EnumName(e.ShadowVerdict)))
 	add("approval", e.ApprovalID)
 	add("approvers", Each(e.Approvers, func(a audit.Approver) string { return fmt.Sprintf("%s for T%d, shown %s", a.User, a.Tier, a.Shown) })...)

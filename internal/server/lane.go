@@ -41,10 +41,10 @@ var laneOf = map[string]laneID{
 	"Authorize": decideLane, "Reserve": decideLane, "Commit": decideLane, "Evaluate": decideLane,
 	"ListTools": decideLane, "GetCall": decideLane, "Explain": decideLane,
 	"Report": reportLane, "Release": reportLane, "Reconcile": reportLane,
-	"Halt": stopLane, "ListHalts": stopLane, "RevokeGrant": stopLane, "RevokeKey": stopLane, "Reject": stopLane,
+	"Halt": stopLane, "ListHalts": stopLane, "RevokeGrant": stopLane, "RevokeKey": stopLane, "Reject": stopLane, "RollbackBundle": stopLane,
 }
 
-var bulkRPCs = map[string]bool{"ExportEntries": true, "ReplayEntries": true}
+var bulkRPCs = map[string]bool{"ExportEntries": true, "ReplayEntries": true, "GetBundle": true, "Backup": true}
 
 type lane struct {
 	arriving *admit.Pool // by token, until the request is authenticated and read

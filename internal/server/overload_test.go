@@ -4,7 +4,9 @@ import (
 	"context"
 	"io"
 	"log/slog"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -192,7 +194,7 @@ func TestEveryRPCOfALaneExists(t *testing.T) {
 			known[rpc.MethodName] = true
 		}
 	}
-	for name := range laneOf {
+	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(laneOf)), maps.Keys(bulkRPCs)) {
 		if !known[name] {
 			t.Errorf("there is no RPC %s", name)
 		}

@@ -55,7 +55,9 @@ type ListEntriesRequest struct {
 	// At most 1,000; 100 by default.
 	PageSize int32 `protobuf:"varint,14,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// From the previous page.
-	PageToken     string `protobuf:"bytes,15,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,15,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Only those of any of these tools.
+	AnyTools      []string `protobuf:"bytes,16,rep,name=any_tools,json=anyTools,proto3" json:"any_tools,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -193,6 +195,13 @@ func (x *ListEntriesRequest) GetPageToken() string {
 		return x.PageToken
 	}
 	return ""
+}
+
+func (x *ListEntriesRequest) GetAnyTools() []string {
+	if x != nil {
+		return x.AnyTools
+	}
+	return nil
 }
 
 // The answer to ListEntries.
@@ -748,7 +757,7 @@ var File_remit_v1_audit_proto protoreflect.FileDescriptor
 
 const file_remit_v1_audit_proto_rawDesc = "" +
 	"\n" +
-	"\x14remit/v1/audit.proto\x12\bremit.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15remit/v1/common.proto\"\xf8\x03\n" +
+	"\x14remit/v1/audit.proto\x12\bremit.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15remit/v1/common.proto\x1a\x15remit/v1/replay.proto\"\x95\x04\n" +
 	"\x12ListEntriesRequest\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x120\n" +
 	"\x05since\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x120\n" +
@@ -768,7 +777,8 @@ const file_remit_v1_audit_proto_rawDesc = "" +
 	"\x04wait\x18\r \x01(\v2\x19.google.protobuf.DurationR\x04wait\x12\x1b\n" +
 	"\tpage_size\x18\x0e \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x0f \x01(\tR\tpageToken\"{\n" +
+	"page_token\x18\x0f \x01(\tR\tpageToken\x12\x1b\n" +
+	"\tany_tools\x18\x10 \x03(\tR\banyTools\"{\n" +
 	"\x13ListEntriesResponse\x12!\n" +
 	"\fentries_json\x18\x01 \x03(\tR\ventriesJson\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x19\n" +
@@ -806,14 +816,15 @@ const file_remit_v1_audit_proto_rawDesc = "" +
 	"\bold_size\x18\x02 \x01(\x03R\aoldSize\x12\x12\n" +
 	"\x04size\x18\x03 \x01(\x03R\x04size\"-\n" +
 	"\x13ProveGrowthResponse\x12\x16\n" +
-	"\x06hashes\x18\x01 \x03(\fR\x06hashes2\x93\x03\n" +
+	"\x06hashes\x18\x01 \x03(\fR\x06hashes2\xe5\x03\n" +
 	"\fAuditService\x12J\n" +
 	"\vListEntries\x12\x1c.remit.v1.ListEntriesRequest\x1a\x1d.remit.v1.ListEntriesResponse\x12P\n" +
 	"\rExportEntries\x12\x1e.remit.v1.ExportEntriesRequest\x1a\x1f.remit.v1.ExportEntriesResponse\x12P\n" +
 	"\rGetCheckpoint\x12\x1e.remit.v1.GetCheckpointRequest\x1a\x1f.remit.v1.GetCheckpointResponse\x12G\n" +
 	"\n" +
 	"ProveEntry\x12\x1b.remit.v1.ProveEntryRequest\x1a\x1c.remit.v1.ProveEntryResponse\x12J\n" +
-	"\vProveGrowth\x12\x1c.remit.v1.ProveGrowthRequest\x1a\x1d.remit.v1.ProveGrowthResponseB1Z/github.com/remit-pdp/remit/gen/remit/v1;remitv1b\x06proto3"
+	"\vProveGrowth\x12\x1c.remit.v1.ProveGrowthRequest\x1a\x1d.remit.v1.ProveGrowthResponse\x12P\n" +
+	"\rReplayEntries\x12\x1e.remit.v1.ReplayEntriesRequest\x1a\x1f.remit.v1.ReplayEntriesResponseB1Z/github.com/remit-pdp/remit/gen/remit/v1;remitv1b\x06proto3"
 
 var (
 	file_remit_v1_audit_proto_rawDescOnce sync.Once
@@ -842,6 +853,8 @@ var file_remit_v1_audit_proto_goTypes = []any{
 	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
 	(Verdict)(0),                  // 11: remit.v1.Verdict
 	(*durationpb.Duration)(nil),   // 12: google.protobuf.Duration
+	(*ReplayEntriesRequest)(nil),  // 13: remit.v1.ReplayEntriesRequest
+	(*ReplayEntriesResponse)(nil), // 14: remit.v1.ReplayEntriesResponse
 }
 var file_remit_v1_audit_proto_depIdxs = []int32{
 	10, // 0: remit.v1.ListEntriesRequest.since:type_name -> google.protobuf.Timestamp
@@ -853,13 +866,15 @@ var file_remit_v1_audit_proto_depIdxs = []int32{
 	4,  // 6: remit.v1.AuditService.GetCheckpoint:input_type -> remit.v1.GetCheckpointRequest
 	6,  // 7: remit.v1.AuditService.ProveEntry:input_type -> remit.v1.ProveEntryRequest
 	8,  // 8: remit.v1.AuditService.ProveGrowth:input_type -> remit.v1.ProveGrowthRequest
-	1,  // 9: remit.v1.AuditService.ListEntries:output_type -> remit.v1.ListEntriesResponse
-	3,  // 10: remit.v1.AuditService.ExportEntries:output_type -> remit.v1.ExportEntriesResponse
-	5,  // 11: remit.v1.AuditService.GetCheckpoint:output_type -> remit.v1.GetCheckpointResponse
-	7,  // 12: remit.v1.AuditService.ProveEntry:output_type -> remit.v1.ProveEntryResponse
-	9,  // 13: remit.v1.AuditService.ProveGrowth:output_type -> remit.v1.ProveGrowthResponse
-	9,  // [9:14] is the sub-list for method output_type
-	4,  // [4:9] is the sub-list for method input_type
+	13, // 9: remit.v1.AuditService.ReplayEntries:input_type -> remit.v1.ReplayEntriesRequest
+	1,  // 10: remit.v1.AuditService.ListEntries:output_type -> remit.v1.ListEntriesResponse
+	3,  // 11: remit.v1.AuditService.ExportEntries:output_type -> remit.v1.ExportEntriesResponse
+	5,  // 12: remit.v1.AuditService.GetCheckpoint:output_type -> remit.v1.GetCheckpointResponse
+	7,  // 13: remit.v1.AuditService.ProveEntry:output_type -> remit.v1.ProveEntryResponse
+	9,  // 14: remit.v1.AuditService.ProveGrowth:output_type -> remit.v1.ProveGrowthResponse
+	14, // 15: remit.v1.AuditService.ReplayEntries:output_type -> remit.v1.ReplayEntriesResponse
+	10, // [10:16] is the sub-list for method output_type
+	4,  // [4:10] is the sub-list for method input_type
 	4,  // [4:4] is the sub-list for extension type_name
 	4,  // [4:4] is the sub-list for extension extendee
 	0,  // [0:4] is the sub-list for field type_name
@@ -871,6 +886,7 @@ func file_remit_v1_audit_proto_init() {
 		return
 	}
 	file_remit_v1_common_proto_init()
+	file_remit_v1_replay_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -24,6 +24,7 @@ const (
 	AuditService_GetCheckpoint_FullMethodName = "/remit.v1.AuditService/GetCheckpoint"
 	AuditService_ProveEntry_FullMethodName    = "/remit.v1.AuditService/ProveEntry"
 	AuditService_ProveGrowth_FullMethodName   = "/remit.v1.AuditService/ProveGrowth"
+	AuditService_ReplayEntries_FullMethodName = "/remit.v1.AuditService/ReplayEntries"
 )
 
 // AuditServiceClient is the client API for AuditService service.
@@ -45,6 +46,8 @@ type AuditServiceClient interface {
 	ProveEntry(ctx context.Context, in *ProveEntryRequest, opts ...grpc.CallOption) (*ProveEntryResponse, error)
 	// Proves that the log only grew between two checkpoints.
 	ProveGrowth(ctx context.Context, in *ProveGrowthRequest, opts ...grpc.CallOption) (*ProveGrowthResponse, error)
+	// Decides past calls again under a candidate bundle. It changes nothing.
+	ReplayEntries(ctx context.Context, in *ReplayEntriesRequest, opts ...grpc.CallOption) (*ReplayEntriesResponse, error)
 }
 
 type auditServiceClient struct {
@@ -105,6 +108,16 @@ func (c *auditServiceClient) ProveGrowth(ctx context.Context, in *ProveGrowthReq
 	return out, nil
 }
 
+func (c *auditServiceClient) ReplayEntries(ctx context.Context, in *ReplayEntriesRequest, opts ...grpc.CallOption) (*ReplayEntriesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReplayEntriesResponse)
+	err := c.cc.Invoke(ctx, AuditService_ReplayEntries_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // AuditServiceServer is the server API for AuditService service.
 // All implementations should embed UnimplementedAuditServiceServer
 // for forward compatibility.
@@ -124,6 +137,8 @@ type AuditServiceServer interface {
 	ProveEntry(context.Context, *ProveEntryRequest) (*ProveEntryResponse, error)
 	// Proves that the log only grew between two checkpoints.
 	ProveGrowth(context.Context, *ProveGrowthRequest) (*ProveGrowthResponse, error)
+	// Decides past calls again under a candidate bundle. It changes nothing.
+	ReplayEntries(context.Context, *ReplayEntriesRequest) (*ReplayEntriesResponse, error)
 }
 
 // UnimplementedAuditServiceServer should be embedded to have
@@ -147,6 +162,9 @@ func (UnimplementedAuditServiceServer) ProveEntry(context.Context, *ProveEntryRe
 }
 func (UnimplementedAuditServiceServer) ProveGrowth(context.Context, *ProveGrowthRequest) (*ProveGrowthResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ProveGrowth not implemented")
+}
+func (UnimplementedAuditServiceServer) ReplayEntries(context.Context, *ReplayEntriesRequest) (*ReplayEntriesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReplayEntries not implemented")
 }
 func (UnimplementedAuditServiceServer) testEmbeddedByValue() {}
 
@@ -258,6 +276,24 @@ func _AuditService_ProveGrowth_Handler(srv interface{}, ctx context.Context, dec
 	return interceptor(ctx, in, info, handler)
 }
 
+func _AuditService_ReplayEntries_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReplayEntriesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AuditServiceServer).ReplayEntries(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AuditService_ReplayEntries_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AuditServiceServer).ReplayEntries(ctx, req.(*ReplayEntriesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // AuditService_ServiceDesc is the grpc.ServiceDesc for AuditService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -284,6 +320,10 @@ var AuditService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ProveGrowth",
 			Handler:    _AuditService_ProveGrowth_Handler,
+		},
+		{
+			MethodName: "ReplayEntries",
+			Handler:    _AuditService_ReplayEntries_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

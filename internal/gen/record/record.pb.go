@@ -246,10 +246,11 @@ type Tenant struct {
 	EntitiesVersion int64                  `protobuf:"varint,2,opt,name=entities_version,json=entitiesVersion,proto3" json:"entities_version,omitempty"`
 	// Each is drawn anew when a stored entity or an existing grant changes, so what was decoded under one
 	// holds while it does. A counter would not do: a change that is rolled back would give its number to another.
-	EntitiesStamp uint64 `protobuf:"fixed64,3,opt,name=entities_stamp,json=entitiesStamp,proto3" json:"entities_stamp,omitempty"`
-	GrantsStamp   uint64 `protobuf:"fixed64,4,opt,name=grants_stamp,json=grantsStamp,proto3" json:"grants_stamp,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	EntitiesStamp         uint64 `protobuf:"fixed64,3,opt,name=entities_stamp,json=entitiesStamp,proto3" json:"entities_stamp,omitempty"`
+	GrantsStamp           uint64 `protobuf:"fixed64,4,opt,name=grants_stamp,json=grantsStamp,proto3" json:"grants_stamp,omitempty"`
+	OldestEntitiesVersion int64  `protobuf:"varint,5,opt,name=oldest_entities_version,json=oldestEntitiesVersion,proto3" json:"oldest_entities_version,omitempty"` // that can still be read
+	unknownFields         protoimpl.UnknownFields
+	sizeCache             protoimpl.SizeCache
 }
 
 func (x *Tenant) Reset() {
@@ -306,6 +307,13 @@ func (x *Tenant) GetEntitiesStamp() uint64 {
 func (x *Tenant) GetGrantsStamp() uint64 {
 	if x != nil {
 		return x.GrantsStamp
+	}
+	return 0
+}
+
+func (x *Tenant) GetOldestEntitiesVersion() int64 {
+	if x != nil {
+		return x.OldestEntitiesVersion
 	}
 	return 0
 }
@@ -2155,12 +2163,13 @@ const file_remit_record_v1_record_proto_rawDesc = "" +
 	"created_at\x18\x03 \x01(\x03R\tcreatedAt\x12\x1a\n" +
 	"\bprepared\x18\x04 \x01(\bR\bprepared\x12\x1f\n" +
 	"\vreplaced_at\x18\x05 \x01(\x03R\n" +
-	"replacedAt\"\xf1\x01\n" +
+	"replacedAt\"\xa9\x02\n" +
 	"\x06Tenant\x128\n" +
 	"\x05halts\x18\x01 \x03(\v2\".remit.record.v1.Tenant.HaltsEntryR\x05halts\x12)\n" +
 	"\x10entities_version\x18\x02 \x01(\x03R\x0fentitiesVersion\x12%\n" +
 	"\x0eentities_stamp\x18\x03 \x01(\x06R\rentitiesStamp\x12!\n" +
-	"\fgrants_stamp\x18\x04 \x01(\x06R\vgrantsStamp\x1a8\n" +
+	"\fgrants_stamp\x18\x04 \x01(\x06R\vgrantsStamp\x126\n" +
+	"\x17oldest_entities_version\x18\x05 \x01(\x03R\x15oldestEntitiesVersion\x1a8\n" +
 	"\n" +
 	"HaltsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +

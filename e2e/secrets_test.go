@@ -1,0 +1,152 @@
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+
+	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+	"github.com/remit-pdp/remit/internal/oidctest"
+	"github.com/remit-pdp/remit/internal/remittest"
+)
+
+// planted is in every secret that the test makes up.
+const planted = "PLANTED"
+
+const plantedSettings = `
+channels:
+  oncall: {url_env: ONCALL_URL, secret_env: ONCALL_SECRET}
+`
+
+const plantedPolicies = `
+@id("watched") @notify("oncall")
+forbid (principal, action == Action::"refund", resource) when { context.input has note && context.input.note like "*forbidden*" };
+@id("fails")
+forbid (principal, action == Action::"refund", resource)
+when { context.input has note && context.input.note like "*fails*" && 9223372036854775807 + context.local.weekday > 0 };
+@id("observed") @shadow
+forbid (principal, action == Action::"refund", resource) when { context.scan.link_hosts.isEmpty() };
+`
+
+// haystacks is everything that Remit has said, by where it said it.
+type haystacks map[string]string
+
+func (h haystacks) addError(err error) {
+	h["errors"] += fmt.Sprintln(err, status.Convert(err).Details())
+}
+
+func (h haystacks) post(t *testing.T, url, token, body string) {
+	request := check(http.NewRequestWithContext(t.Context(), http.MethodPost, url, strings.NewReader(body)))
+	request.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {"application/json"}, "Traceparent": {traceparent}, "Cookie": {"a=" + planted}}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	if text := check(io.ReadAll(response.Body)); response.StatusCode != http.StatusOK {
+		h["errors"] += string(text) + "\n"
+	}
+}
+
+func TestNoSecretReachesTheLogMetricsTracesOrErrors(t *testing.T) {
+	t.Parallel()
+	notices := make(chan string, 100)
+	hook := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		select {
+		case notices <- string(body):
+		default:
+		}
+		w.WriteHeader(http.StatusInternalServerError)
+	}))
+	defer hook.Close()
+	const hookSecret = "UExBTlRFRFBMQU5URURQTEFOVEVEUExBTlRFRA=="
+	issuer, spans := oidctest.Start(t), startCollector(t, "http/protobuf")
+	config := remittest.Billing("--log-level", "debug", "--oidc-issuer", issuer.URL, "--oidc-audience", oidctest.Audience)
+	config.Policies = billingWith(t, plantedPolicies)
+	config.Env = append(spans.vars, "OTEL_EXPORTER_OTLP_HEADERS=authorization=ok-"+planted+",malformed-"+planted,
+		"ONCALL_URL="+hook.URL+"/"+planted, "ONCALL_SECRET=whsec_"+hookSecret)
+	settings := filepath.Join(config.Policies, "remit.yaml")
+	if err := os.WriteFile(settings, append(check(os.ReadFile(settings)), plantedSettings...), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	s, said := &auditedServer{t: t, Server: remittest.Start(t, config)}, haystacks{}
+	s.must("grants", "revise", "task", "--budget", "usd=5000")
+	holder := &remitv1.Credential{Name: "gateway", Tenants: []string{"acme"}, Roles: []remitv1.Role{remitv1.Role_ROLE_ENFORCER}}
+	key, revoked := s.Key(holder), check(s.Client(s.Token).Admin.CreateKey(t.Context(), &remitv1.CreateKeyRequest{Credential: holder}))
+	s.must("keys", "revoke", revoked.Key.Id)
+	tokens := []string{
+		key, s.Token, revoked.Token, key + planted, planted, planted + " " + planted,
+		issuer.Token("gw"), issuer.Token("gw", oidctest.Claims{"aud": "payroll"}), issuer.Token("gw", oidctest.Claims{"exp": 1}),
+	}
+
+	task, ctx := billing{t, s.Client(s.Token)}, metadata.AppendToOutgoingContext(t.Context(), "traceparent", traceparent, "baggage", "a="+planted)
+	call, connect := task.refund(1), s.HTTP+remitv1.DecisionService_Authorize_FullMethodName
+	conn := check(grpc.NewClient(s.GRPC, grpc.WithTransportCredentials(insecure.NewCredentials())))
+	defer conn.Close()
+	bare := remitv1.NewDecisionServiceClient(conn)
+	for _, token := range tokens {
+		_, err := bare.Authorize(metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+token), &remitv1.AuthorizeRequest{Call: call})
+		said.addError(err)
+		said.post(t, connect+"?access_token="+planted, token, "{}")
+		said.post(t, s.HTTP+"/access/v1/evaluation", token, "{}")
+	}
+	for _, rest := range []string{
+		`5,"note":"PLANTED"}`, `500,"note":"PLANTED"}`, `9000,"note":"PLANTED"}`, `5,"note":"PLANTED forbidden"}`, `5,"note":"PLANTED fails"}`,
+		`5,"note":"https://PLANTED.example/"}`, `5,"note":{"PLANTED":"PLANTED"}}`, `5,"note":"` + strings.Repeat(planted, 100) + `"}`,
+		`5,"note":"PLANTED","note":"PLANTED"}`, `5,"Note":"PLANTED"}`, `5,"note":PLANTED}`, `5,"note":"PLANTED`, `5,"note":"PLANTED\qPLANTED"}`, `"x","note":"PLANTED"}`,
+	} {
+		arguments := `{"invoice_id":"INV-1","amount":` + rest
+		for _, command := range [][]string{{"call", "refund"}, {"explain", "refund"}, {"call", "refnud"}} {
+			result := s.Run(append(command, arguments, "--grant", "task")...)
+			said["commands"] += result.Stdout + result.Stderr
+		}
+		// The second forgets to make the arguments a string, and the third to end it.
+		for _, spelling := range []string{fmt.Sprintf("%q", arguments), arguments, strings.TrimSuffix(fmt.Sprintf("%q", arguments), `"`) + "\n"} {
+			said.post(t, connect, key, fmt.Sprintf(`{"call":{"principal":{"type":"Agent","id":"billing"},"grant_id":%q,"tool":"refund","arguments_json":%s}}`, call.GrantId, spelling))
+		}
+	}
+	select {
+	case said["notices"] = <-notices:
+	case <-time.After(2 * time.Minute):
+		t.Fatal("no notice came")
+	}
+	said["commands"] += s.must("approvals", "list", "--format", "json") + s.must("notices", "--format", "json") + s.must("keys", "list") + s.must("review") +
+		s.must("audit", "replay", "--policies", remittest.Path("policies/billing"), "--format", "json")
+	said["the audit log"] = s.must("audit", "export", "--tenant", "acme") + s.must("audit", "export", "--system")
+	said["metrics"] = scrape(t, s.Server)
+	s.Stop()
+	said["the server's log"], said["traces"] = s.Output(), fmt.Sprint(&spans.got)
+
+	secrets := []string{planted, hookSecret}
+	for _, token := range tokens {
+		secrets = append(secrets, token[max(0, len(token)-20):])
+	}
+	// Each place must have seen the traffic, or finding nothing would show nothing.
+	for place, sign := range map[string]string{
+		"errors": "the key was revoked", "commands": "policy_error", "notices": "refund", "the audit log": `"note":"hmac:`,
+		"metrics": `policy="observed"`, "the server's log": "cause=BAD_CREDENTIAL", "traces": "approval_required",
+	} {
+		if !strings.Contains(said[place], sign) {
+			t.Errorf("%s lack %q:\n%.2000s", place, sign, said[place])
+		}
+		for line := range strings.Lines(said[place]) {
+			for _, secret := range secrets {
+				if strings.Contains(strings.ToLower(line), strings.ToLower(secret)) {
+					t.Errorf("%s: found %q in %.400s", place, secret, line)
+				}
+			}
+		}
+	}
+}
