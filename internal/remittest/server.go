@@ -1,6 +1,7 @@
 package remittest
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"os/exec"
@@ -20,6 +21,7 @@ type Config struct {
 	Data     string   // a new folder if empty
 	Args     []string // further flags
 	Env      []string // further variables
+	Binary   string   // in place of the one that the test builds
 	CAFile   string   // what clients trust, if Args turn TLS on
 }
 
@@ -68,7 +70,7 @@ func (s *Server) launch() {
 	}
 	defer output.Close()
 	s.command = command(s.t, context.Background(), s.ServeArgs())
-	s.command.Env = append(s.command.Env, s.Env...)
+	s.command.Path, s.command.Env = cmp.Or(s.Binary, s.command.Path), append(s.command.Env, s.Env...)
 	s.command.Stdout, s.command.Stderr = output, output
 	if err := s.command.Start(); err != nil {
 		s.t.Fatal(err)
