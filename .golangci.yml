@@ -14,6 +14,8 @@ linters:
         - (*github.com/remit-pdp/remit/internal/diag.List).Errorf
         - (*github.com/remit-pdp/remit/internal/diag.List).Warnf
         - (github.com/remit-pdp/remit/internal/yamlfile.Node).Errorf
+        - (github.com/remit-pdp/remit/internal/yamlfile.Node).expected
+        - (*github.com/remit-pdp/remit/internal/yamlfile.source).errorf
   exclusions:
     presets:
       - std-error-handling

@@ -43,8 +43,9 @@ type Engine struct {
 	logger     *slog.Logger
 	consoleURL string
 	verifier   auth.Verifier
-	onJudged   func(policy.Outcome) // nil but in scenarios
-	observer   wiring.Observer      // nil if nobody watches
+	onJudged   func(policy.Outcome)          // nil but in scenarios
+	onNotice   func(tenant, noticeID string) // nil but in scenarios
+	observer   wiring.Observer               // nil if nobody watches
 	queue      *audit.Queue
 	bundles    bundleCache
 	keyUse     sync.Map // key ID to the Unix microseconds of its last use
@@ -75,6 +76,7 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 		consoleURL: config.ConsoleURL,
 		verifier:   options.Verifier,
 		onJudged:   options.Judged,
+		onNotice:   options.Noticed,
 		observer:   options.Observer,
 		wallClock:  time.Now,
 		caches:     newCaches(),

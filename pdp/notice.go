@@ -61,6 +61,9 @@ func (t *txn) notify(notice *remitv1.Notice, channel string) {
 	if notice.Channels = t.channelsFor(notice.Kind, channel); t.lock(t.tenant) {
 		t.fail(notify.Put(t.tx, notice))
 	}
+	if t.engine.onNotice != nil {
+		t.engine.onNotice(notice.Tenant, notice.Id)
+	}
 }
 
 func (t *txn) channelsFor(kind remitv1.NoticeKind, named string) (channels []string) {

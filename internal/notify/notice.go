@@ -84,6 +84,15 @@ func Scan(tx *store.Tx, tenant, after string, fn func(*remitv1.Notice) (more boo
 	})
 }
 
+// Get returns the notice with this ID, or nil if none is kept.
+func Get(tx *store.Tx, tenant, noticeID string) (*remitv1.Notice, error) {
+	serial, err := serialOf(noticeID, tenant)
+	if err != nil {
+		return nil, err
+	}
+	return getNotice(tx, tenant, serial)
+}
+
 // getNotice returns nil if the notice is no longer kept.
 func getNotice(tx *store.Tx, tenant, serial string) (*remitv1.Notice, error) {
 	value, err := tx.Get(store.Space(tenant), noticeKey(serial))

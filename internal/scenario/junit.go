@@ -58,7 +58,7 @@ func (r *Report) JUnit() ([]byte, error) {
 		all.add(c)
 	}
 	for _, p := range r.Problems {
-		all.add(junitCase{Name: p.Position.String(), Class: p.File, File: p.File, Line: p.Line, Error: &junitFault{p.Message, p.Error()}})
+		all.add(junitCase{Name: p.String(), Class: p.File, File: p.File, Line: p.Line, Error: &junitFault{p.Message, p.Error()}})
 	}
 	data, err := xml.MarshalIndent(all, "", "  ")
 	return []byte(xml.Header + string(data) + "\n"), err

@@ -3,12 +3,13 @@ package scenario
 import (
 	"slices"
 	"strings"
-	"time"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/client"
 	"github.com/remit-pdp/remit/internal/diag"
+	"github.com/remit-pdp/remit/internal/notify"
 	"github.com/remit-pdp/remit/internal/yamlfile"
+	"github.com/remit-pdp/remit/store"
 )
 
 // noticesCheck lists every notice that a step must cause, in any order.
@@ -88,25 +89,24 @@ func (c *noticesCheck) texts(notices []map[string]string) (expected, actual stri
 
 func mappingText(pairs []string) string { return "{" + strings.Join(pairs, ", ") + "}" }
 
-// newNotices returns the notices made at or after a time that it has not returned before.
-func (t *play) newNotices(since time.Time) (found []map[string]string, err error) {
-	tenants, err := tenantsInUse(t.ctx, t.engine)
-	if err != nil {
-		return nil, err
-	}
-	for tenant := range tenants {
-		request := &remitv1.ListNoticesRequest{Tenant: tenant}
-		for notice, err := range client.Pages(t.ctx, asRPC(t.engine.ListNotices), request, (*remitv1.ListNoticesResponse).GetNotices) {
+type noticeRef struct{ tenant, id string }
+
+func (t *play) noticed(tenant, id string) { t.notices = append(t.notices, noticeRef{tenant, id}) }
+
+// storedNotices returns the step's notices, less those of transactions that were discarded.
+func (t *play) storedNotices() (stored []map[string]string, err error) {
+	err = t.db.View(t.ctx, func(tx *store.Tx) error {
+		stored = nil
+		for _, ref := range t.notices {
+			notice, err := notify.Get(tx, ref.tenant, ref.id)
 			if err != nil {
-				return nil, err
+				return err
 			}
-			if notice.Time.AsTime().Before(since.Truncate(time.Millisecond)) {
-				break
-			}
-			if !t.noticed[notice.Id] {
-				t.noticed[notice.Id], found = true, append(found, noticeValues(notice))
+			if notice != nil {
+				stored = append(stored, noticeValues(notice))
 			}
 		}
-	}
-	return found, nil
+		return nil
+	})
+	return stored, err
 }

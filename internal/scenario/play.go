@@ -22,24 +22,25 @@ import (
 type play struct {
 	ctx    context.Context // with every role
 	engine *pdp.Engine
+	db     *store.DB
 	clock  atomic.Int64 // Unix microseconds
 	sweep  func(context.Context) error
 
 	grants  map[string]*remitv1.Grant
 	calls   map[string]madeCall
-	noticed map[string]bool
 	covered map[string]bool // the policies that have decided something
 	shadow  []string        // the @shadow policies that matched in this step
+	notices []noticeRef     // those made in this step
 }
 
 // playTest returns an error only if the test could not be run. A fault in `given` is a diag.List.
 func playTest(ctx context.Context, b *bundle.Bundle, db *store.DB, given *Given, test Test) (failure *Failure, covered map[string]bool, err error) {
 	t := &play{
 		ctx: pdp.Trusted(ctx, "scenario"), grants: map[string]*remitv1.Grant{}, calls: map[string]madeCall{},
-		noticed: map[string]bool{}, covered: map[string]bool{},
+		covered: map[string]bool{}, db: db,
 	}
 	t.clock.Store(given.Now.UnixMicro())
-	options := &wiring.Options{Bundle: b, Now: t.now, Manual: true, Judged: t.judged}
+	options := &wiring.Options{Bundle: b, Now: t.now, Manual: true, Judged: t.judged, Noticed: t.noticed}
 	if t.engine, err = pdp.Open(wiring.NewContext(ctx, options), pdp.Config{Store: db, Logger: slog.New(slog.DiscardHandler)}); err != nil {
 		return nil, nil, err
 	}
@@ -81,20 +82,14 @@ func (t *play) judged(outcome policy.Outcome) {
 
 // take returns nil if the step went as expected.
 func (t *play) take(s step) (*Failure, error) {
-	began := t.now()
-	if s.expect.notices != nil {
-		if _, err := t.newNotices(began); err != nil {
-			return nil, err
-		}
-	}
-	t.shadow = nil
+	t.shadow, t.notices = nil, nil
 	got, refusal := s.act(t)
 	if err := t.ctx.Err(); err != nil {
 		return nil, err
 	}
 	failure := s.compare(got, refusal)
 	if failure == nil && s.expect.notices != nil {
-		notices, err := t.newNotices(began)
+		notices, err := t.storedNotices()
 		if err != nil {
 			return nil, err
 		}

@@ -127,7 +127,7 @@ func TestMistakesAreReportedOnceAtTheirLine(t *testing.T) {
 		{oneTest("{call: " + pay + ", expect: {error: ''}}"), "name the error's cause"},
 		{oneTest("{call: " + pay + ", expect: alow}"), `did you mean "allow"?`},
 		{oneTest("{call: " + pay + ", expect: {verdit: allow}}"), `unknown key "verdit"`},
-		{oneTest("{call: " + pay + ", expect: {reason: forbiden}}"), `did you mean "forbidden"?`},
+		{oneTest("{call: " + pay + ", expect: {reason: forbiddn}}"), `did you mean "forbidden"?`},
 		{oneTest("{call: {grant: tsak, tool: pay}, expect: deny}"), `no grant is named "tsak"`},
 		{oneTest("{call: {grant: task, tool: pay, arguments: {}}, expect: deny}"), `unknown key "arguments"`},
 		{oneTest("{call: {grant: task}, expect: deny}"), `missing key "tool"`},

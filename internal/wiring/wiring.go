@@ -19,7 +19,9 @@ type Options struct {
 	Manual   bool // start no sweeper, courier or watcher
 	Verifier auth.Verifier
 	// Judged hears every answer of the policies, perhaps more than once and inside a transaction.
-	Judged   func(policy.Outcome)
+	Judged func(policy.Outcome)
+	// Noticed hears of every notice that a transaction makes, which may yet be discarded.
+	Noticed  func(tenant, noticeID string)
 	Observer Observer
 
 	// Sweep is set by Open. It tidies everything that is due.
