@@ -74,10 +74,13 @@ func (c *initCmd) scaffold(ctx context.Context, out *printer) (*scaffold.Result,
 
 func (c *initCmd) tools(ctx context.Context) (*scaffold.ToolList, error) {
 	if c.FromMCP {
-		ctx, cancel := context.WithTimeoutCause(ctx, c.Timeout, withHint(fmt.Errorf("no answer in %s", c.Timeout),
-			"the command must speak MCP on its standard input and output; --timeout waits longer"))
+		ctx, cancel := context.WithTimeoutCause(ctx, c.Timeout, fmt.Errorf("no answer in %s, the --timeout", c.Timeout))
 		defer cancel()
-		return scaffold.ListServer(ctx, c.Command, buildVersion())
+		list, err := scaffold.ListServer(ctx, c.Command, buildVersion())
+		if err != nil {
+			return nil, withHint(err, "the command must speak MCP on its standard input and output, and print nothing else there")
+		}
+		return list, nil
 	}
 	data, err := readInput(c.FromTools)
 	if err != nil {

@@ -3,7 +3,6 @@ package scaffold
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/remit-pdp/remit/internal/contract"
 	"github.com/remit-pdp/remit/internal/diag"
@@ -26,12 +25,17 @@ type Draft struct {
 	Problem string `json:"problem,omitempty"`
 
 	text     []byte
+	doubtful bool               // it claims to only read, but is not to be permitted unseen
 	contract *contract.Contract // nil if there is a problem
 }
 
 func newDraft(t tool, file string) Draft {
 	class, why := guessClass(t)
-	d := Draft{Tool: t.name, File: file, Class: class.String(), Why: why}
+	doubtful := !class.Writes() && mayReadSecrets(t)
+	if doubtful {
+		why += ", but its name suggests secrets, so it is not permitted"
+	}
+	d := Draft{Tool: t.name, File: file, Class: class.String(), Why: why, doubtful: doubtful}
 	head := fmt.Sprintf(`# yaml-language-server: $schema=../%s/contract.schema.json
 name: %s
 version: 1
@@ -50,10 +54,12 @@ class: %s
 	return d
 }
 
-func resourceAdvice(c *contract.Contract) string {
-	entries := guessResources(c)
-	if len(entries) == 0 {
+func resourceAdvice(c *contract.Contract) (text string) {
+	for _, guess := range guessResources(c) {
+		text += "#   - " + guess.entry() + "\n"
+	}
+	if text == "" {
 		return ""
 	}
-	return "# To let grants and policies judge what a call touches, remove the # from these lines.\n# resources:\n#   - " + strings.Join(entries, "\n#   - ") + "\n"
+	return "# To let grants and policies judge what a call touches, remove the # from these lines.\n# resources:\n" + text
 }

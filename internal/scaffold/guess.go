@@ -48,17 +48,22 @@ func guessClass(t tool) (class contract.Class, why string) {
 	return contract.C5, "writes, and may reach the outside"
 }
 
-func mayReadSecrets(name string) bool {
-	return slices.ContainsFunc(wordsOf(name), func(word string) bool { return slices.Contains(secretWords, word) })
+func mayReadSecrets(t tool) bool {
+	return slices.ContainsFunc(t.words(), func(word string) bool { return slices.Contains(secretWords, word) })
 }
 
 var kindsByWord = map[string]string{
 	"path": "path", "paths": "path", "directory": "path", "dir": "path", "folder": "path", "url": "url", "urls": "url",
 }
 
-// guessResources returns entries for the arguments whose names end like a path's or a URL's.
-func guessResources(c *contract.Contract) (entries []string) {
-	movesFiles := slices.Contains(wordsOf(c.Name), "file")
+// resourceGuess is an argument that seems to name a path or a URL.
+type resourceGuess struct {
+	argument, kind string
+	moved          bool // it is one end of a move
+}
+
+func guessResources(c *contract.Contract) (guesses []resourceGuess) {
+	handlesFiles := slices.Contains(wordsOf(c.Name), "file")
 	for _, field := range c.Shape.Fields {
 		shape, words := field.Shape, wordsOf(field.Name)
 		if shape.Kind == contract.Set {
@@ -67,12 +72,37 @@ func guessResources(c *contract.Contract) (entries []string) {
 		if shape.Kind != contract.String || len(words) == 0 {
 			continue
 		}
-		from := inline(canon.Pointer{field.Name}.String())
 		if kind := kindsByWord[words[len(words)-1]]; kind != "" {
-			entries = append(entries, fmt.Sprintf("{kind: %s, from: %s}", kind, from))
-		} else if movesFiles && (field.Name == "source" || field.Name == "destination") {
-			entries = append(entries, fmt.Sprintf("{kind: path, from: %s, as: %s, subtree: true}", from, field.Name))
+			guesses = append(guesses, resourceGuess{field.Name, kind, false})
+		} else if handlesFiles && (field.Name == "source" || field.Name == "destination") {
+			guesses = append(guesses, resourceGuess{field.Name, "path", true})
 		}
 	}
-	return entries
+	return guesses
+}
+
+// entry is the guess as a contract's resources would have it.
+func (g resourceGuess) entry() string {
+	keys := fmt.Sprintf("kind: %s, from: %s", g.kind, inline(canon.Pointer{g.argument}.String()))
+	if g.moved {
+		keys += ", as: " + g.argument + ", subtree: true"
+	}
+	return "{" + keys + "}"
+}
+
+var examplesByKind = map[string]string{"path": "/example", "url": "https://example.com/"}
+
+// guessArguments makes up arguments that stay valid once the author takes up the guessed resources.
+func guessArguments(c *contract.Contract) (canon.Value, bool) {
+	arguments, ok := c.Example()
+	for _, guess := range guessResources(c) {
+		value := canon.Value{Kind: canon.String, Text: examplesByKind[guess.kind]}
+		for _, candidate := range []canon.Value{value, {Kind: canon.Array, Items: []canon.Value{value}}} {
+			better := arguments.With(guess.argument, candidate)
+			if _, err := c.Arguments(better.JSON()); err == nil {
+				arguments, ok = better, true
+			}
+		}
+	}
+	return arguments, ok
 }

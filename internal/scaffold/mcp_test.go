@@ -80,6 +80,7 @@ func TestTheFilesystemServerIsJudgedByPath(t *testing.T) {
 		text := strings.Replace(textOf(dir, d.File), "class: C5", "class: C3", 1)
 		put(t, dir, d.File, suggestion.ReplaceAllString(text, "$1"))
 	}
+	passes(t, dir)
 	put(t, dir, "policy.cedar", `
 permit (principal, action in Action::"remit:read", resource in Path::"/work");
 permit (principal, action in Action::"remit:write", resource in Path::"/work/out");

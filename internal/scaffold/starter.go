@@ -38,7 +38,7 @@ func newStarter(drafts []Draft) (*starter, error) {
 	s := &starter{}
 	for _, d := range drafts {
 		if d.contract != nil {
-			s.add(d.contract)
+			s.add(d.contract, d.doubtful)
 		}
 	}
 	if len(s.Tools) == 0 {
@@ -47,18 +47,18 @@ func newStarter(drafts []Draft) (*starter, error) {
 	return s, nil
 }
 
-func (s *starter) add(c *contract.Contract) {
+func (s *starter) add(c *contract.Contract, doubtful bool) {
 	s.Tools = append(s.Tools, c.Name)
 	calls := &s.Refused
 	switch {
 	case c.Class.Writes():
 		s.Other = cmp.Or(s.Other, c.Name)
-	case mayReadSecrets(c.Name):
+	case doubtful:
 		s.Doubtful = append(s.Doubtful, c.Name)
 	default:
 		s.Reading, calls = append(s.Reading, c.Name), &s.Allowed
 	}
-	if arguments, ok := c.Example(); ok {
+	if arguments, ok := guessArguments(c); ok {
 		*calls = append(*calls, Call{c.Name, arguments.JSON()})
 	}
 }
