@@ -4,7 +4,11 @@ package e2e
 import (
 	"testing"
 
+	"github.com/remit-pdp/remit/internal/pgtest"
 	"github.com/remit-pdp/remit/internal/remittest"
 )
 
-func TestMain(m *testing.M) { remittest.Main(m) }
+func TestMain(m *testing.M) {
+	defer pgtest.Close()
+	remittest.Main(m)
+}

@@ -63,7 +63,7 @@ func (u unsignedReceipt) signInto(response *remitv1.CommitResponse) (err error) 
 	response.ReceiptArgumentsJson, err = u.contract.WithDerived(response.Decision.ArgumentsJson, response.Decision.DerivedJson)
 	if err == nil {
 		u.claims.ArgumentsSHA256 = receipt.HashArguments(response.ReceiptArgumentsJson)
-		response.Receipt, err = receipt.Sign(u.keyring.SigningKeys(receiptPurpose)[0], u.claims)
+		response.Receipt, err = receipt.Sign(u.keyring.SigningKey(receiptPurpose), u.claims)
 	}
 	if err != nil {
 		return fault.Field(codes.FailedPrecondition, "NO_RECEIPT", "receipt_audience", "the call is committed but can have no receipt, so report NOT_ATTEMPTED: %v", err)

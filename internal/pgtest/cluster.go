@@ -62,6 +62,13 @@ func (c *Cluster) Resume(t testing.TB) {
 	check(t, c.signal(resume))
 }
 
+// FillDisk makes every write to a file fail, until Kill and Start. The server may not live through it.
+// It needs prlimit, from util-linux.
+func (c *Cluster) FillDisk(t testing.TB) {
+	t.Helper()
+	check(t, c.signal(c.owner.forbidWrites))
+}
+
 func findBinaries() (string, error) {
 	if errUnsupported != nil {
 		return "", errUnsupported
@@ -188,7 +195,7 @@ func (c *Cluster) signal(send func(*os.Process) error) error {
 }
 
 func (c *Cluster) end(send func(*os.Process) error) error {
-	if err := c.signal(send); err != nil {
+	if err := c.signal(send); err != nil && !errors.Is(err, os.ErrProcessDone) {
 		return err
 	}
 	select {

@@ -21,3 +21,5 @@ func resume(*os.Process) error   { return errUnsupported }
 func kill(*os.Process) error     { return errUnsupported }
 func shutDown(*os.Process) error { return errUnsupported }
 func quit(*os.Process) error     { return errUnsupported }
+
+func (account) forbidWrites(*os.Process) error { return errUnsupported }

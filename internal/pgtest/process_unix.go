@@ -70,6 +70,23 @@ func signalAll(server *os.Process, signal syscall.Signal) error {
 	return errors.Join(err, server.Signal(signal))
 }
 
+// forbidWrites limits the server first, so that children which it starts meanwhile inherit the limit.
+func (a account) forbidWrites(server *os.Process) error {
+	limit := func(pid int) error {
+		cmd := exec.Command("prlimit", "--pid", strconv.Itoa(pid), "--fsize=0", "--core=0")
+		cmd.Dir, cmd.SysProcAttr = "/", a.attributes()
+		return cmd.Run()
+	}
+	if err := limit(server.Pid); err != nil {
+		return fmt.Errorf("prlimit: %w", err)
+	}
+	children, err := childrenOf(server.Pid)
+	for _, child := range children {
+		_ = limit(child) // it may have exited
+	}
+	return err
+}
+
 func childrenOf(parent int) (children []int, err error) {
 	table, err := exec.Command("ps", "-A", "-o", "pid=", "-o", "ppid=").Output()
 	if err != nil {

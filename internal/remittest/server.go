@@ -70,7 +70,8 @@ func (s *Server) launch() {
 	}
 	defer output.Close()
 	s.command = command(s.t, context.Background(), s.ServeArgs())
-	s.command.Path, s.command.Env = cmp.Or(s.Binary, s.command.Path), append(s.command.Env, s.Env...)
+	s.command.Path = cmp.Or(s.Binary, s.command.Path)
+	s.command.Env = append(s.command.Env, s.Env...)
 	s.command.Stdout, s.command.Stderr = output, output
 	if err := s.command.Start(); err != nil {
 		s.t.Fatal(err)

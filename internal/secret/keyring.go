@@ -109,9 +109,14 @@ func (k *Keyring) Unseal(sealed []byte) (string, bool) {
 	return string(text), err == nil
 }
 
-// SigningKeys returns each generation's key for a purpose. Sign with the first, and publish them all.
+// SigningKey returns the key to sign with for a purpose.
+func (k *Keyring) SigningKey(purpose string) ed25519.PrivateKey {
+	return SigningKey(k.signing.seed, purpose)
+}
+
+// SigningKeys returns each generation's key for a purpose, to publish. The first is SigningKey's.
 func (k *Keyring) SigningKeys(purpose string) []ed25519.PrivateKey {
-	keys := []ed25519.PrivateKey{SigningKey(k.signing.seed, purpose)}
+	keys := []ed25519.PrivateKey{k.SigningKey(purpose)}
 	for _, g := range slices.Backward(k.generations) {
 		if g != k.signing {
 			keys = append(keys, SigningKey(g.seed, purpose))

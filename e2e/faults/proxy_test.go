@@ -1,0 +1,60 @@
+//go:build unix
+
+package faults
+
+import (
+	"bytes"
+	"io"
+	"net"
+	"sync/atomic"
+	"testing"
+)
+
+// proxy gives a server one address across its restarts, and can lose its replies.
+type proxy struct {
+	net.Listener
+	target atomic.Pointer[string] // nil while the server is down, since its port may go to another
+	losing atomic.Pointer[string] // the next reply that holds this text is dropped, with its connection
+}
+
+func newProxy(t *testing.T) *proxy {
+	p := &proxy{Listener: must(net.Listen("tcp", "127.0.0.1:0"))}
+	t.Cleanup(func() { _ = p.Close() })
+	go func() {
+		for conn, err := p.Accept(); err == nil; conn, err = p.Accept() {
+			go p.relay(conn)
+		}
+	}()
+	return p
+}
+
+func (p *proxy) relay(client net.Conn) {
+	defer client.Close()
+	target := p.target.Load()
+	if target == nil {
+		return
+	}
+	server, err := net.Dial("tcp", *target)
+	if err != nil {
+		return
+	}
+	defer server.Close()
+	go func() {
+		_, _ = io.Copy(server, client)
+		_ = server.Close()
+	}()
+	for buffer := make([]byte, 64<<10); ; {
+		n, err := server.Read(buffer)
+		if err != nil || p.loses(buffer[:n]) {
+			return
+		}
+		if _, err := client.Write(buffer[:n]); err != nil {
+			return
+		}
+	}
+}
+
+func (p *proxy) loses(reply []byte) bool {
+	mark := p.losing.Load()
+	return mark != nil && bytes.Contains(reply, []byte(*mark)) && p.losing.CompareAndSwap(mark, nil)
+}
