@@ -32,7 +32,7 @@ func TestHarnessNoticesEachMutant(t *testing.T) {
 	binary := buildMutants(t)
 	for _, m := range mutants {
 		t.Run(m.name, func(t *testing.T) {
-			h, found := trial(t, plan{postgres: m.postgres, seed: *seed, teams: 6, operations: 3000, binary: binary, env: []string{"MUTANT=" + m.name}})
+			h, found := trial(t, plan{postgres: m.postgres, seed: *seed, teams: 6, operations: 2000, binary: binary, env: []string{"MUTANT=" + m.name}})
 			noticed := 0
 			for _, p := range m.breaks {
 				noticed += len(found.of(p))

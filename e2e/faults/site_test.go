@@ -64,8 +64,9 @@ func newSite(t *testing.T, p plan) *site {
 }
 
 func (s *site) startDatabase(durable bool) string {
-	// Remit must override synchronous_commit, or a kill loses what it acknowledged. A short log keeps recovery quick.
-	settings := []string{"synchronous_commit=off", "max_wal_size=128MB"}
+	// Remit must override synchronous_commit, or a kill loses what it acknowledged. The other two keep
+	// recovery quick, and the mutant that has no lock.
+	settings := []string{"synchronous_commit=off", "max_wal_size=128MB", "deadlock_timeout=50ms"}
 	if !durable {
 		settings = append(settings, "fsync=off")
 	}
