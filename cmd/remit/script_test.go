@@ -28,7 +28,7 @@ func copyPolicies(dir string) error {
 
 // Each page starts from a fresh `make run`.
 func TestPagesShowWhatTheCommandsPrint(t *testing.T) {
-	for _, page := range []string{"README.md", "docs/cli.md", "docs/audit.md"} {
+	for _, page := range []string{"README.md", "docs/cli.md", "docs/audit.md", "docs/operations.md"} {
 		t.Run(page, func(t *testing.T) {
 			t.Parallel()
 			dir, config := t.TempDir(), remittest.Billing()
