@@ -14,6 +14,7 @@ import (
 
 const (
 	decisionsPerPage = 50
+	maxUnknown       = 20
 	// maxCharted bounds the entries that one page reads, shared among its tenants.
 	maxCharted = 5000
 )
@@ -49,13 +50,13 @@ func (v *visit) activityPage() (err error) {
 	if data.Tenants, err = v.tenancy(); err != nil {
 		return err
 	}
-	if data.Unknown, err = v.newestCalls(data.Tenants, remitv1.CallState_CALL_STATE_UNKNOWN); err != nil {
+	if data.Unknown, err = v.newestCalls(data.Tenants, maxUnknown, remitv1.CallState_CALL_STATE_UNKNOWN); err != nil {
 		return err
 	}
 	if v.me.Auditor() {
 		err = v.addDecisions(&data)
 	} else {
-		data.Calls, err = v.newestCalls(data.Tenants, remitv1.CallState_CALL_STATE_COMMITTED, remitv1.CallState_CALL_STATE_SETTLED)
+		data.Calls, err = v.newestCalls(data.Tenants, maxCalls, remitv1.CallState_CALL_STATE_COMMITTED, remitv1.CallState_CALL_STATE_SETTLED)
 	}
 	if err != nil {
 		return err
@@ -63,9 +64,9 @@ func (v *visit) activityPage() (err error) {
 	return v.show("activity", "Activity", data)
 }
 
-func (v *visit) newestCalls(tenants tenancy, states ...remitv1.CallState) (merged[*remitv1.CallStatus], error) {
-	return newest(tenants, maxCalls, (*remitv1.CallStatus).GetCommittedAt, func(tenant string) (listed[*remitv1.CallStatus], error) {
-		return v.listCalls(&remitv1.ListCallsRequest{Tenant: tenant, States: states}, maxCalls)
+func (v *visit) newestCalls(tenants tenancy, limit int, states ...remitv1.CallState) (merged[*remitv1.CallStatus], error) {
+	return newest(tenants, limit, (*remitv1.CallStatus).GetCommittedAt, func(tenant string) (listed[*remitv1.CallStatus], error) {
+		return v.listCalls(&remitv1.ListCallsRequest{Tenant: tenant, States: states}, limit)
 	})
 }
 

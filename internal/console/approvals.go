@@ -66,6 +66,7 @@ type approvalData struct {
 	LacksProvider    bool // a second factor is needed, and cannot be had
 	MayBeMasked      bool
 	SignaturesByTier []signatures
+	NotEnough        bool // every place is filled, and still it waits
 }
 
 // signatures are the people who have said yes for one tier.
@@ -87,6 +88,8 @@ func (v *visit) approvalPage() error {
 	data.MayReject = data.Open && (awaitsMe(request) || data.Signed || v.me.Is(request.Delegator))
 	data.MayBeMasked = !data.MayReject && strings.Contains(request.ArgumentsJson, `"hmac:`)
 	data.SignaturesByTier = phrase.Each(request.Tiers, func(tier remitv1.Tier) signatures { return signaturesFor(request, tier) })
+	data.NotEnough = request.State == remitv1.ApprovalState_APPROVAL_STATE_PENDING &&
+		!slices.ContainsFunc(data.SignaturesByTier, func(s signatures) bool { return s.Missing > 0 })
 	return v.show("approval", cmp.Or(request.Title, request.Tool), data)
 }
 
@@ -96,14 +99,11 @@ func signaturesFor(request *remitv1.Approval, tier remitv1.Tier) signatures {
 	if request.State != remitv1.ApprovalState_APPROVAL_STATE_PENDING {
 		return s
 	}
-	if s.Missing = 1 - len(s.Votes); tier == remitv1.Tier_TIER_T4 {
-		s.Missing++
+	needed := 1
+	if tier == remitv1.Tier_TIER_T4 {
+		needed = 2
 	}
-	// Two may have signed, and neither be an owner.
-	s.Missing = max(s.Missing, 0)
-	if s.Missing == 0 && (len(request.Tiers) == 1 || request.AnswerableTier == tier) {
-		s.Missing = 1
-	}
+	s.Missing = max(needed-len(s.Votes), 0)
 	return s
 }
 

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strings"
@@ -27,11 +28,13 @@ type callData struct {
 
 type storyStep struct {
 	*audit.Entry
-	News phrase.Fields
+	News, Particulars phrase.Fields
 }
 
-// inHead are the fields that the story does not repeat.
-var inHead = []string{"decision", "tool", "user", "agents", "run", "arguments", "purpose"}
+var (
+	inHead      = []string{"decision", "tool", "user", "agents", "run", "arguments", "purpose"}
+	particulars = []string{"grants", "key", "trace", "bundle", "contract", "facts", "approval", "change"}
+)
 
 func (v *visit) callPage() error {
 	if !v.me.Auditor() {
@@ -59,29 +62,26 @@ func (v *visit) callPage() error {
 }
 
 func (d *callData) tell(entries []*audit.Entry) {
-	told := map[string][]string{}
+	told, headed := map[string][]string{}, map[string]bool{}
 	for _, e := range entries {
-		news := slices.DeleteFunc(phrase.EntryNews(e, told), func(field phrase.Field) bool {
-			// A call that was changed between its steps shows so at that step.
-			return slices.Contains(inHead, field.Name) && !d.differs(field.Name, e)
-		})
-		d.Steps = append(d.Steps, storyStep{e, news})
-		for head, value := range map[*string]string{
-			&d.Tool: e.Tool, &d.User: e.User, &d.GrantID: last(e.Grants).ID, &d.RunID: e.RunID,
-			&d.RequestID: e.ApprovalID, &d.Arguments: e.Arguments, &d.Purpose: e.Purpose,
-		} {
-			if *head == "" {
-				*head = value
+		step := storyStep{Entry: e}
+		for _, field := range phrase.EntryNews(e, told) {
+			switch {
+			case slices.Contains(particulars, field.Name):
+				step.Particulars = append(step.Particulars, field)
+			case slices.Contains(inHead, field.Name) && !headed[field.Name]:
+				headed[field.Name] = true // If it changes, the step shows that.
+			default:
+				step.News = append(step.News, field)
 			}
 		}
+		d.Steps = append(d.Steps, step)
+		d.Tool, d.User, d.Arguments, d.Purpose = cmp.Or(d.Tool, e.Tool), cmp.Or(d.User, e.User), cmp.Or(d.Arguments, e.Arguments), cmp.Or(d.Purpose, e.Purpose)
+		d.GrantID, d.RunID, d.RequestID = cmp.Or(d.GrantID, last(e.Grants).ID), cmp.Or(d.RunID, e.RunID), cmp.Or(d.RequestID, e.ApprovalID)
 		if len(d.Agents) == 0 {
 			d.Agents = e.Agents
 		}
 	}
-}
-
-func (d *callData) differs(field string, e *audit.Entry) bool {
-	return field == "tool" && d.Tool != "" && d.Tool != e.Tool || field == "arguments" && d.Arguments != "" && d.Arguments != e.Arguments
 }
 
 func (v *visit) findUnknown(story callData) (*remitv1.CallStatus, error) {

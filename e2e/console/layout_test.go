@@ -1,0 +1,84 @@
+package console
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+
+	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+)
+
+var screenshots = flag.String("screenshots", "", "a folder for pictures of every page: wide and narrow, light and dark")
+
+// flaws lists what runs off the page, is clipped, or is a control without a name.
+const flaws = `[...document.querySelectorAll("body *:not(.skip, svg *, option)")].filter(e => e.checkVisibility() && (
+	e.getBoundingClientRect().right > document.documentElement.clientWidth + 1 ||
+	!e.matches("input, select, textarea, svg") && getComputedStyle(e).overflow !== "visible" && (e.scrollWidth > e.clientWidth || e.scrollHeight > e.clientHeight) ||
+	e.matches("input, select, textarea") && e.labels.length === 0
+)).slice(0, 3).map(e => e.outerHTML.slice(0, 200)).join("\n")`
+
+// inspect checks the open page on a phone and on a desktop.
+func (b *tab) inspect(name string) {
+	b.t.Helper()
+	for _, width := range []int64{360, 1100} {
+		get(b, chromedp.EmulateViewport(width, 640))
+		if found := eval[string](b, "%s", flaws); found != "" {
+			b.t.Errorf("%s, %d wide:\n%s", name, width, found)
+		}
+		if *screenshots != "" {
+			b.photograph(fmt.Sprint(name, "-", width))
+		}
+	}
+}
+
+func (b *tab) photograph(name string) {
+	for _, scheme := range []string{"dark", "light"} {
+		features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
+		must(chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features}))
+		ok(b.t, os.WriteFile(filepath.Join(*screenshots, name+"-"+scheme+".png"), get(b, chromedp.FullScreenshot(100)), 0o600))
+	}
+}
+
+func everyPage(t *testing.T, o office) {
+	grant := o.run(func(s *remitv1.GrantSpec) { s.Label = "ticket T-1" })
+	comment := o.perform(callOf(grant, "add_ticket_comment", `{"ticket_id":"T-1","text":"I am looking into it."}`), remitv1.Outcome_OUTCOME_SUCCEEDED)
+	o.perform(costing("4.5", o.delegate(grant, "summaries")), remitv1.Outcome_OUTCOME_UNKNOWN)
+	o.perform(callOf(grant, "fetch_page", `{"url":"https://vendor.example/vpn"}`), remitv1.Outcome_OUTCOME_SUCCEEDED)
+	denied := o.authorize(callOf(grant, "reset_password", `{"ticket_id":"T-2"}`)).Id
+	change := callOf(grant, "create_change_request", `{"ticket_id":"T-1","summary":"Roll the VPN gateway back to 4.2.","emergency":true}`)
+	change.Purpose = "The vendor says that 4.3 drops connections, and forty people cannot work."
+	request := o.ask(change)
+	o.olga.open(o.url("approvals/" + request))
+	o.olga.follow(approve)
+	o.olga.inspect("signed")
+
+	o.dana.open(o.url(""))
+	holds(t, o.dana.text("#notices"), "To undo: https://desk.acme.example/comments/c-17/delete")
+	equal(t, o.dana.has("#notices a[href='https://desk.acme.example/comments/c-17/delete']"), true)
+	o.dana.inspect("inbox")
+	o.mia.open(o.url("approvals/" + request))
+	holds(t, o.mia.text("#taint"), "fetch_page", "vendor.example")
+	o.mia.inspect("approval")
+
+	target := &remitv1.HaltTarget{Tenant: "acme", Tool: "search_kb"}
+	must(o.api.Admin.Halt(t.Context(), &remitv1.HaltRequest{Target: target, Note: "The index is being rebuilt."}))
+	for name, page := range map[string]string{
+		"grants": "grants", "grant": "grants/" + grant.Id, "activity": "activity", "call": "calls/" + comment, "denial": "calls/" + denied, "emergency": "emergency", "missing": "nowhere",
+	} {
+		o.olga.open(o.url(page))
+		eval[bool](o.olga, `document.querySelectorAll("details").forEach(d => d.open = true), true`)
+		o.olga.inspect(name)
+	}
+	must(o.api.Admin.Resume(t.Context(), &remitv1.ResumeRequest{Target: target}))
+
+	stranger := o.stranger()
+	for name, page := range map[string]string{"sign-in": "", "link": "link?token=x"} {
+		stranger.open(o.url(page))
+		stranger.inspect(name)
+	}
+}
