@@ -29,7 +29,7 @@ var (
 // roleVariable makes the test binary one of the servers that it measures against.
 const roleVariable = "BENCH_ROLE"
 
-var roles = map[string]func(){"empty": serveEmpty}
+var roles = map[string]func(){"empty": serveEmpty, "tools": serveTools}
 
 func TestMain(m *testing.M) {
 	debug.SetGCPercent(server.GCPercent)
@@ -53,7 +53,7 @@ type plan struct {
 }
 
 func (p *plan) run() {
-	for _, group := range []func(*plan){authorizeRows, commitRows, validateRow} {
+	for _, group := range []func(*plan){authorizeRows, commitRows, validateRow, gatewayRow} {
 		group(p)
 	}
 }

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+	"github.com/remit-pdp/remit/internal/canon"
 	"github.com/remit-pdp/remit/internal/contract"
 	"github.com/remit-pdp/remit/internal/diag"
 	"github.com/remit-pdp/remit/pep/output"
@@ -72,18 +74,18 @@ func newTool(wire *remitv1.Tool) (*tool, error) {
 	}
 	t.pin, _ = t.listed.Meta[pinKey].(string)
 	t.expected = definitionOf(t.listed)
-	// Decoding has rounded the schemas' numbers.
-	t.listed.InputSchema = json.RawMessage(`{"type":"object"}`)
-	if t.InputSchema != "" {
-		t.listed.InputSchema = json.RawMessage(t.InputSchema)
+	// Decoding has rounded the schemas' numbers. A client refuses a whole list if one input lacks its type.
+	input, err := canon.Parse(cmp.Or(t.InputSchema, "{}"))
+	if err != nil {
+		return nil, err
 	}
+	t.listed.InputSchema = json.RawMessage(input.With("type", canon.Value{Kind: canon.String, Text: "object"}).JSON())
 	if t.OutputSchema != "" {
 		t.listed.OutputSchema = json.RawMessage(t.OutputSchema)
 	}
 	for _, resource := range t.Resources {
 		t.takesPaths = t.takesPaths || resource.Kind == contract.Path
 	}
-	var err error
 	t.checker, err = output.New(wire)
 	return t, err
 }

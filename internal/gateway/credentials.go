@@ -1,21 +1,14 @@
 package gateway
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"net"
 	"net/http"
-	"net/url"
 	"os"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	"golang.org/x/oauth2"
-	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/remit-pdp/remit/internal/diag"
 )
@@ -129,114 +122,4 @@ func (c *credentials) bearer() (string, error) {
 		return "", err
 	}
 	return token.AccessToken, nil
-}
-
-// delivery goes with one tools/call to the HTTP transport.
-type delivery struct {
-	receipt    string
-	tried      atomic.Bool
-	turnedAway atomic.Bool // it is certain that the tool never had the call
-}
-
-type deliveryKey struct{}
-
-func withDelivery(ctx context.Context, d *delivery) context.Context {
-	return context.WithValue(ctx, deliveryKey{}, d)
-}
-
-// pooled keeps enough connections for the calls that run at once.
-var pooled = func() *http.Transport {
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConnsPerHost = transport.MaxIdleConns
-	return transport
-}()
-
-// A redirect would take a credential, or a call, somewhere that nobody configured.
-func refuseRedirects(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-
-func (c *credentials) httpClient() *http.Client {
-	return &http.Client{Transport: c, CheckRedirect: refuseRedirects}
-}
-
-// RoundTrip adds the credentials. Only the first request of a call can show that it was turned away.
-func (c *credentials) RoundTrip(request *http.Request) (*http.Response, error) {
-	call, _ := request.Context().Value(deliveryKey{}).(*delivery)
-	if call == nil {
-		call = &delivery{}
-	}
-	first := !call.tried.Swap(true)
-	headers, err := c.headers()
-	if err != nil {
-		call.turnedAway.Store(first)
-		if request.Body != nil {
-			_ = request.Body.Close()
-		}
-		return nil, err
-	}
-	if call.receipt != "" {
-		headers.Set("Authorization", "Bearer "+call.receipt)
-	}
-	request = request.Clone(request.Context())
-	for name, values := range headers {
-		request.Header[name] = values
-	}
-	response, err := pooled.RoundTrip(request)
-	if first && turnedAway(response, err) {
-		call.turnedAway.Store(true)
-	}
-	return response, err
-}
-
-func turnedAway(response *http.Response, err error) bool {
-	if err != nil {
-		failed, ok := errors.AsType[*net.OpError](err)
-		return ok && failed.Op == "dial"
-	}
-	return slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound}, response.StatusCode)
-}
-
-const (
-	accessTokenType = "urn:ietf:params:oauth:token-type:access_token"
-	exchangeTimeout = 10 * time.Second
-	unstatedLife    = time.Minute
-)
-
-// exchange trades an agent's token for one that only the upstream accepts (RFC 8693).
-type exchange struct {
-	*credentials
-	agentToken string
-}
-
-func (e exchange) Token() (*oauth2.Token, error) {
-	spec := e.spec.Exchange
-	secret, err := e.read(spec.ClientSecret)
-	if err != nil {
-		return nil, fmt.Errorf("for the token exchange: %w", err)
-	}
-	form := url.Values{
-		"grant_type":    {"urn:ietf:params:oauth:grant-type:token-exchange"},
-		"subject_token": {e.agentToken}, "subject_token_type": {accessTokenType}, "requested_token_type": {accessTokenType},
-	}
-	if spec.Audience != "" {
-		form.Set("audience", spec.Audience)
-	} else {
-		form.Set("resource", e.spec.URL)
-	}
-	asking := clientcredentials.Config{ClientID: spec.ClientID, ClientSecret: secret, TokenURL: spec.TokenURL, Scopes: spec.Scopes, EndpointParams: form}
-	client := &http.Client{Transport: pooled, CheckRedirect: refuseRedirects, Timeout: exchangeTimeout}
-	token, err := asking.Token(context.WithValue(context.Background(), oauth2.HTTPClient, client))
-	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		// Its own text quotes the whole response.
-		return nil, fmt.Errorf("the token exchange was refused: %s %s", refused.Response.Status, refused.ErrorCode)
-	} else if err != nil {
-		return nil, fmt.Errorf("the token exchange failed: %w", err)
-	}
-	if token.AccessToken == e.agentToken {
-		return nil, errors.New("the token exchange returned the agent's own token")
-	}
-	if token.Expiry.IsZero() {
-		token.Expiry = time.Now().Add(unstatedLife)
-	}
-	e.remember(token.AccessToken)
-	return token, nil
 }

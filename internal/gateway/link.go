@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,11 +16,9 @@ import (
 )
 
 const (
-	connectTimeout = 2 * time.Minute // npx may have to download the server
-	listTimeout    = 30 * time.Second
-	catalogLife    = 30 * time.Second // bounds how long a change that an upstream does not announce goes unseen
-	maxListed      = 10_000
-	maxPages       = 10_000
+	listTimeout = 30 * time.Second
+	catalogLife = 30 * time.Second // bounds how long a change that an upstream does not announce goes unseen
+	maxListed   = 10_000
 )
 
 // link is a session with an upstream, which it opens again when it has been lost.
@@ -97,13 +95,10 @@ func (l *link) list(ctx context.Context) (*catalog, error) {
 	defer cancel()
 	c := &catalog{session: l.session, tools: map[string]definition{}, changes: l.changes.Load(), expires: time.Now().Add(catalogLife)}
 	if offered := l.session.InitializeResult().Capabilities; offered != nil && offered.Tools != nil {
-		tools, err := allPages(func(cursor string) ([]*mcp.Tool, string, error) {
-			page, err := l.session.ListTools(ctx, &mcp.ListToolsParams{Cursor: cursor})
-			if err != nil {
-				return nil, "", err
-			}
-			return page.Tools, page.NextCursor, nil
-		})
+		fetch := func(cursor string) (*mcp.ListToolsResult, error) {
+			return l.session.ListTools(ctx, &mcp.ListToolsParams{Cursor: cursor})
+		}
+		tools, err := allPages(fetch, func(page *mcp.ListToolsResult) ([]*mcp.Tool, string) { return page.Tools, page.NextCursor })
 		if err != nil {
 			return nil, err
 		}
@@ -128,105 +123,22 @@ func (c *catalog) add(tools []*mcp.Tool) {
 	}
 }
 
-func allPages[T any](fetch func(cursor string) (items []*T, next string, err error)) (all []*T, err error) {
-	for cursor, pages := "", 0; pages < maxPages && len(all) <= maxListed; pages++ {
-		var items []*T
-		if items, cursor, err = fetch(cursor); err != nil {
+func allPages[T, Page any](fetch func(cursor string) (*Page, error), read func(*Page) (items []*T, next string)) (all []*T, err error) {
+	cursor := ""
+	for range maxListed {
+		page, err := fetch(cursor)
+		if err != nil {
 			return nil, err
 		}
-		for _, item := range items {
-			if item != nil {
-				all = append(all, item)
-			}
+		items, next := read(page)
+		if all = append(all, items...); len(all) > maxListed {
+			break
 		}
-		if cursor == "" && len(all) <= maxListed {
-			return all, nil
+		if cursor = next; cursor == "" {
+			return slices.DeleteFunc(all, func(item *T) bool { return item == nil }), nil
 		}
 	}
 	return nil, errLongList
-}
-
-func (l *link) connect(ctx context.Context) error {
-	// The session must not inherit the values of the request that happens to open it.
-	connecting, cancel := context.WithTimeout(context.Background(), connectTimeout)
-	defer cancel()
-	defer context.AfterFunc(ctx, cancel)()
-	transport, cleanUp, err := l.transport(connecting)
-	if err != nil {
-		return err
-	}
-	session, err := l.newClient().Connect(connecting, transport, nil)
-	if err != nil {
-		cleanUp()
-		return err
-	}
-	ended := make(chan struct{})
-	l.session, l.ended = session, ended
-	go func() {
-		defer close(ended)
-		_ = session.Wait() // The next request finds out, and says why.
-		l.changes.Add(1)
-		_ = session.Close()
-		cleanUp()
-	}()
-	return nil
-}
-
-func (l *link) transport(ctx context.Context) (transport mcp.Transport, cleanUp func(), err error) {
-	if l.URL == "" {
-		return l.commandTransport(ctx)
-	}
-	if _, err := l.credentials.headers(); err != nil {
-		return nil, nil, err
-	}
-	return &mcp.StreamableClientTransport{Endpoint: l.URL, HTTPClient: l.credentials.httpClient()}, func() {}, nil
-}
-
-// newClient offers the upstream nothing that is not configured. The SDK would offer roots, which
-// replace the folders that a file server is held to.
-func (l *link) newClient() *mcp.Client {
-	options := &mcp.ClientOptions{
-		Capabilities:                &mcp.ClientCapabilities{},
-		ProgressNotificationHandler: l.onProgress,
-		MultiRoundTrip:              &mcp.MultiRoundTripOptions{Disabled: !l.Sampling && len(l.Roots) == 0},
-		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) {
-			l.changes.Add(1)
-			l.gateway.announceTools()
-		},
-	}
-	if l.Sampling {
-		options.CreateMessageHandler = l.sample //nolint:staticcheck // Older revisions have it.
-	}
-	if len(l.Roots) > 0 {
-		options.Capabilities.RootsV2 = &mcp.RootCapabilities{} //nolint:staticcheck // Older revisions have it.
-	}
-	client := mcp.NewClient(l.gateway.implementation(), options)
-	for _, root := range l.Roots {
-		client.AddRoots(&mcp.Root{URI: (&url.URL{Scheme: "file", Path: root}).String()}) //nolint:staticcheck // Older revisions have it.
-	}
-	client.AddSendingMiddleware(uncached)
-	return client
-}
-
-// uncached stops the SDK from answering out of its cache, for as long as an upstream cares to say.
-func uncached(next mcp.MethodHandler) mcp.MethodHandler {
-	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
-		result, err := next(ctx, method, request)
-		if page, ok := result.(*mcp.ListToolsResult); ok && page != nil {
-			page.TTLMs = 0
-		}
-		return result, err
-	}
-}
-
-func (l *link) close() {
-	l.turn <- struct{}{}
-	defer func() { <-l.turn }()
-	if l.session != nil {
-		_ = l.session.Close() // How a server exits when it is told to is of no interest.
-		<-l.ended
-		l.session = nil
-	}
 }
 
 // masker hides the credentials that the upstream has been given.

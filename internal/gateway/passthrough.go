@@ -73,68 +73,49 @@ func ask[T any](ctx context.Context, u *upstream, who caller, request func(*mcp.
 	return masked(answer, l.masker())
 }
 
-func askForList[T any](ctx context.Context, u *upstream, who caller, page func(s *mcp.ClientSession, cursor string) ([]*T, string, error)) ([]*T, error) {
-	return ask(ctx, u, who, func(s *mcp.ClientSession) ([]*T, error) {
-		return allPages(func(cursor string) ([]*T, string, error) { return page(s, cursor) })
-	})
+// gather lists every page of every upstream. keep may change an item, and says whether to list it.
+func gather[T, Page any](
+	ctx context.Context, who caller, upstreams []*upstream,
+	fetch func(s *mcp.ClientSession, cursor string) (*Page, error), read func(*Page) ([]*T, string), keep func(*upstream, *T) bool,
+) ([]*T, error) {
+	all := []*T{}
+	for _, u := range upstreams {
+		items, err := ask(ctx, u, who, func(s *mcp.ClientSession) ([]*T, error) {
+			return allPages(func(cursor string) (*Page, error) { return fetch(s, cursor) }, read)
+		})
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, slices.DeleteFunc(items, func(item *T) bool { return keep != nil && !keep(u, item) })...)
+	}
+	return all, nil
 }
 
 func listResources(ctx context.Context, who caller, upstreams []*upstream) (mcp.Result, error) {
-	result := &mcp.ListResourcesResult{Cacheable: private, Resources: []*mcp.Resource{}}
-	for _, u := range upstreams {
-		items, err := askForList(ctx, u, who, func(s *mcp.ClientSession, cursor string) ([]*mcp.Resource, string, error) {
-			page, err := s.ListResources(ctx, &mcp.ListResourcesParams{Cursor: cursor})
-			if err != nil {
-				return nil, "", err
-			}
-			return page.Resources, page.NextCursor, nil
-		})
-		if err != nil {
-			return nil, err
-		}
-		result.Resources = append(result.Resources, items...)
-	}
-	return result, nil
+	items, err := gather(ctx, who, upstreams, func(s *mcp.ClientSession, cursor string) (*mcp.ListResourcesResult, error) {
+		return s.ListResources(ctx, &mcp.ListResourcesParams{Cursor: cursor})
+	}, func(page *mcp.ListResourcesResult) ([]*mcp.Resource, string) { return page.Resources, page.NextCursor }, nil)
+	return &mcp.ListResourcesResult{Cacheable: private, Resources: items}, err
 }
 
 func listTemplates(ctx context.Context, who caller, upstreams []*upstream) (mcp.Result, error) {
-	result := &mcp.ListResourceTemplatesResult{Cacheable: private, ResourceTemplates: []*mcp.ResourceTemplate{}}
-	for _, u := range upstreams {
-		items, err := askForList(ctx, u, who, func(s *mcp.ClientSession, cursor string) ([]*mcp.ResourceTemplate, string, error) {
-			page, err := s.ListResourceTemplates(ctx, &mcp.ListResourceTemplatesParams{Cursor: cursor})
-			if err != nil {
-				return nil, "", err
-			}
-			return page.ResourceTemplates, page.NextCursor, nil
-		})
-		if err != nil {
-			return nil, err
-		}
-		result.ResourceTemplates = append(result.ResourceTemplates, items...)
-	}
-	return result, nil
+	items, err := gather(ctx, who, upstreams, func(s *mcp.ClientSession, cursor string) (*mcp.ListResourceTemplatesResult, error) {
+		return s.ListResourceTemplates(ctx, &mcp.ListResourceTemplatesParams{Cursor: cursor})
+	}, func(page *mcp.ListResourceTemplatesResult) ([]*mcp.ResourceTemplate, string) {
+		return page.ResourceTemplates, page.NextCursor
+	}, nil)
+	return &mcp.ListResourceTemplatesResult{Cacheable: private, ResourceTemplates: items}, err
 }
 
 func (g *Gateway) listPrompts(ctx context.Context, who caller, upstreams []*upstream) (mcp.Result, error) {
-	result := &mcp.ListPromptsResult{Cacheable: private, Prompts: []*mcp.Prompt{}}
-	for _, u := range upstreams {
-		items, err := askForList(ctx, u, who, func(s *mcp.ClientSession, cursor string) ([]*mcp.Prompt, string, error) {
-			page, err := s.ListPrompts(ctx, &mcp.ListPromptsParams{Cursor: cursor})
-			if err != nil {
-				return nil, "", err
-			}
-			return page.Prompts, page.NextCursor, nil
-		})
-		if err != nil {
-			return nil, err
-		}
-		for _, prompt := range items {
-			if prompt.Name = u.Prefix + prompt.Name; g.route(prompt.Name) == u {
-				result.Prompts = append(result.Prompts, prompt)
-			}
-		}
+	prefix := func(u *upstream, prompt *mcp.Prompt) bool {
+		prompt.Name = u.Prefix + prompt.Name
+		return g.route(prompt.Name) == u
 	}
-	return result, nil
+	items, err := gather(ctx, who, upstreams, func(s *mcp.ClientSession, cursor string) (*mcp.ListPromptsResult, error) {
+		return s.ListPrompts(ctx, &mcp.ListPromptsParams{Cursor: cursor})
+	}, func(page *mcp.ListPromptsResult) ([]*mcp.Prompt, string) { return page.Prompts, page.NextCursor }, prefix)
+	return &mcp.ListPromptsResult{Cacheable: private, Prompts: items}, err
 }
 
 type resourceReader string

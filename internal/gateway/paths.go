@@ -64,7 +64,7 @@ func (d disk) resolveArguments(c *contract.Contract, raw json.RawMessage) (json.
 // resolution resolves the paths of one call.
 type resolution struct {
 	disk
-	folders map[string]map[string]string // of those that were read: each name by its own spelling and by its folded one
+	folders map[string]map[string]string // the entries of those that were read; see stored
 	count   int
 	err     error
 }
@@ -169,6 +169,7 @@ func (r *resolution) stored(folder, name string) string {
 		names = map[string]string{}
 		entries, _ := fs.ReadDir(r.root, path.Join(".", folder)) // What cannot be listed cannot be searched by a tool either.
 		for _, entry := range entries {
+			// No name holds a slash, so the three kinds of key stay apart.
 			names["/"+fold(entry.Name())] = entry.Name()
 			names["//"+norm.NFC.String(entry.Name())] = entry.Name()
 			names[entry.Name()] = entry.Name()

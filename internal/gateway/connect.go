@@ -1,0 +1,94 @@
+package gateway
+
+import (
+	"context"
+	"net/url"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+const connectTimeout = 2 * time.Minute // npx may have to download the server
+
+func (l *link) connect(ctx context.Context) error {
+	// The session must not inherit the values of the request that happens to open it.
+	connecting, cancel := context.WithTimeout(context.Background(), connectTimeout)
+	defer cancel()
+	defer context.AfterFunc(ctx, cancel)()
+	transport, cleanUp, err := l.transport(connecting)
+	if err != nil {
+		return err
+	}
+	session, err := l.newClient().Connect(connecting, transport, nil)
+	if err != nil {
+		cleanUp()
+		return err
+	}
+	ended := make(chan struct{})
+	l.session, l.ended = session, ended
+	go func() {
+		defer close(ended)
+		_ = session.Wait() // The next request finds out, and says why.
+		l.changes.Add(1)
+		_ = session.Close()
+		cleanUp()
+	}()
+	return nil
+}
+
+func (l *link) transport(ctx context.Context) (transport mcp.Transport, cleanUp func(), err error) {
+	if l.URL == "" {
+		return l.commandTransport(ctx)
+	}
+	if _, err := l.credentials.headers(); err != nil {
+		return nil, nil, err
+	}
+	return &mcp.StreamableClientTransport{Endpoint: l.URL, HTTPClient: l.credentials.httpClient()}, func() {}, nil
+}
+
+// newClient offers the upstream nothing that is not configured. The SDK would offer roots, which
+// replace the folders that a file server is held to.
+func (l *link) newClient() *mcp.Client {
+	options := &mcp.ClientOptions{
+		Capabilities:                &mcp.ClientCapabilities{},
+		ProgressNotificationHandler: l.onProgress,
+		MultiRoundTrip:              &mcp.MultiRoundTripOptions{Disabled: !l.Sampling && len(l.Roots) == 0},
+		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) {
+			l.changes.Add(1)
+			l.gateway.announceTools()
+		},
+	}
+	if l.Sampling {
+		options.CreateMessageHandler = l.sample //nolint:staticcheck // Older revisions have it.
+	}
+	if len(l.Roots) > 0 {
+		options.Capabilities.RootsV2 = &mcp.RootCapabilities{} //nolint:staticcheck // Older revisions have it.
+	}
+	client := mcp.NewClient(l.gateway.implementation(), options)
+	for _, root := range l.Roots {
+		client.AddRoots(&mcp.Root{URI: (&url.URL{Scheme: "file", Path: root}).String()}) //nolint:staticcheck // Older revisions have it.
+	}
+	client.AddSendingMiddleware(uncached)
+	return client
+}
+
+// uncached stops the SDK from answering out of its cache, for as long as an upstream cares to say.
+func uncached(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+		result, err := next(ctx, method, request)
+		if page, ok := result.(*mcp.ListToolsResult); ok && page != nil {
+			page.TTLMs = 0
+		}
+		return result, err
+	}
+}
+
+func (l *link) close() {
+	l.turn <- struct{}{}
+	defer func() { <-l.turn }()
+	if l.session != nil {
+		_ = l.session.Close() // How a server exits when it is told to is of no interest.
+		<-l.ended
+		l.session = nil
+	}
+}

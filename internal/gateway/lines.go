@@ -1,0 +1,170 @@
+package gateway
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// drainFor is how long the requests already read have to finish once the input has ended.
+const drainFor = 10 * time.Second
+
+// lines is MCP's stdio transport. The SDK's ends the session at the first bad message, and drops
+// the requests that are running when the input ends.
+type lines struct {
+	in       *bufio.Reader
+	messages chan jsonrpc.Message
+	closed   chan struct{}
+	close    func()
+
+	writing sync.Mutex
+	out     io.Writer
+
+	mu       sync.Mutex
+	pending  map[jsonrpc.ID]bool // requests with no response yet; false if the agent has cancelled it
+	answered chan struct{}
+}
+
+func newLines(in io.Reader, out io.Writer) *lines {
+	l := &lines{
+		in: bufio.NewReader(in), out: out, pending: map[jsonrpc.ID]bool{},
+		messages: make(chan jsonrpc.Message), closed: make(chan struct{}), answered: make(chan struct{}, 1),
+	}
+	l.close = sync.OnceFunc(func() { close(l.closed) })
+	return l
+}
+
+func (l *lines) Connect(context.Context) (mcp.Connection, error) {
+	go l.readAll()
+	return l, nil
+}
+
+func (l *lines) SessionID() string { return "" }
+
+func (l *lines) Close() error {
+	l.close()
+	return nil
+}
+
+func (l *lines) Read(context.Context) (jsonrpc.Message, error) {
+	select {
+	case message := <-l.messages:
+		return message, nil
+	case <-l.closed:
+		return nil, io.EOF
+	}
+}
+
+func (l *lines) readAll() {
+	defer l.close()
+	for {
+		line, err := readLine(l.in, maxMessageBytes)
+		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(line) > 0 {
+			l.receive(line)
+		}
+		if errors.Is(err, errLongLine) {
+			_ = l.send(tooLarge()) // A broken output ends the session at the next response.
+		} else if err != nil {
+			l.drain()
+			return
+		}
+	}
+}
+
+func (l *lines) receive(line []byte) {
+	message, refusal := screen(line)
+	if refusal != nil {
+		_ = l.send(refusal) // As above.
+		return
+	}
+	if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() && request.Method != "subscriptions/listen" {
+		l.mu.Lock()
+		l.pending[request.ID] = true
+		l.mu.Unlock()
+	}
+	select {
+	case l.messages <- message:
+	case <-l.closed:
+	}
+}
+
+func (l *lines) drain() {
+	for deadline := time.After(drainFor); l.busy(); {
+		select {
+		case <-l.answered:
+		case <-deadline:
+			return
+		}
+	}
+}
+
+func (l *lines) busy() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.pending) > 0
+}
+
+// DropResponse is how the SDK says that the agent has cancelled a request, which must get no response.
+func (l *lines) DropResponse(id jsonrpc.ID) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.pending[id] = false
+}
+
+func (l *lines) Write(_ context.Context, message jsonrpc.Message) error {
+	response, ok := message.(*jsonrpc.Response)
+	if !ok {
+		return l.send(message)
+	}
+	l.mu.Lock()
+	wanted, known := l.pending[response.ID]
+	delete(l.pending, response.ID)
+	l.mu.Unlock()
+	defer func() {
+		select {
+		case l.answered <- struct{}{}:
+		default:
+		}
+	}()
+	if known && !wanted {
+		return nil
+	}
+	return l.send(message)
+}
+
+func (l *lines) send(message jsonrpc.Message) error {
+	data, err := jsonrpc.EncodeMessage(message)
+	if err != nil {
+		return err
+	}
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	_, err = l.out.Write(append(data, '\n'))
+	return err
+}
+
+var errLongLine = errors.New("the line is too long")
+
+// readLine skips a line that is past the limit, without holding it.
+func readLine(in *bufio.Reader, limit int) (line []byte, err error) {
+	for size := 0; ; {
+		part, err := in.ReadSlice('\n')
+		if size += len(part); size <= limit {
+			line = append(line, part...)
+		}
+		switch {
+		case errors.Is(err, bufio.ErrBufferFull):
+		case size > limit:
+			return nil, errLongLine
+		default:
+			return line, err
+		}
+	}
+}
