@@ -57,6 +57,10 @@ lint: $(GOLANGCI_LINT) $(BUF) ## Lint the Go code and the protos, and refuse a b
 	$(BUF) breaking proto --against proto/baseline.binpb
 	$(BUF) breaking internal/proto --against internal/proto/baseline.binpb
 
+.PHONY: typecheck
+typecheck: ## Generate the TypeScript example's client from the protos, and check it with tsc
+	cd pep/examples/typescript && npm ci --prefer-offline && npm run build
+
 .PHONY: generate
 generate: $(BUF) $(PROTOC_GEN_GO) $(PROTOC_GEN_GO_GRPC) ## Regenerate the Go code from the protos
 	$(generate)

@@ -44,6 +44,7 @@ type VerifierConfig struct {
 type Verifier struct {
 	audience string
 	keys     *keyCache
+	now      func() time.Time
 
 	mu      sync.Mutex
 	used    map[string]time.Time // decision IDs, until their receipts expire
@@ -59,7 +60,7 @@ func NewVerifier(config VerifierConfig) (*Verifier, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Verifier{audience: config.Audience, keys: keys, used: map[string]time.Time{}}, nil
+	return &Verifier{audience: config.Audience, keys: keys, now: time.Now, used: map[string]time.Time{}}, nil
 }
 
 // Verify checks that a receipt is for this audience, this tool and these arguments, in any spelling
@@ -111,7 +112,7 @@ func (v *Verifier) signedClaims(ctx context.Context, token string) (claims recei
 func (v *Verifier) use(decisionID string, expiry time.Time) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	now := time.Now()
+	now := v.now()
 	if !now.Before(expiry) {
 		return badReceipt("it has expired")
 	}

@@ -5,16 +5,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 )
 
-const maxValueBytes = 1 << 20
+// maxDetailBytes is the largest result that Remit keeps, with its tag and length.
+const maxDetailBytes = 1<<20 + 4
 
 // attempt is one try at committing a decision. Its ID never leaves this process's memory but for Remit.
 type attempt struct {
@@ -57,41 +60,54 @@ var errPartlyReported = errors.New("the outcome was recorded, but not all of the
 // report leaves out any detail that Remit refuses, so that the outcome and the taint are recorded regardless.
 func (a attempt) report(ctx context.Context, result Result) error {
 	request := &remitv1.ReportRequest{
-		DecisionId: a.decisionID, AttemptId: a.id, Outcome: result.Outcome, Tainted: result.Tainted,
+		DecisionId: a.decisionID, AttemptId: a.id, Outcome: result.Outcome, Tainted: result.Tainted, ResultJson: string(result.Value),
 		EffectRef: validText(result.EffectRef), ErrorCode: validText(result.ErrorCode), ChangedResources: result.Changed,
 	}
 	if result.Outcome == Succeeded || result.Outcome == Failed {
 		request.Used = result.Used
 	}
-	var leftOut error
-	if len(result.Value) <= maxValueBytes {
-		request.ResultJson = validText(string(result.Value))
-	} else {
-		leftOut = errors.New("the value is larger than 1 MiB")
-	}
+	leftOut := dropUnsendable(request)
 	for {
 		_, err := send(context.WithoutCancel(ctx), a.client, a.client.decisions.Report, request)
 		switch {
 		case err == nil && leftOut != nil:
 			return fmt.Errorf("%w: %w", errPartlyReported, leftOut)
-		case err == nil || !dropRefusedDetail(request, err):
+		case err == nil || !dropRefused(request, err):
 			return err
 		}
 		leftOut = errors.Join(leftOut, err)
 	}
 }
 
-func dropRefusedDetail(request *remitv1.ReportRequest, err error) bool {
+// details are the fields of a report that may be left out.
+var details = []protoreflect.Name{"used", "effect_ref", "error_code", "changed_resources", "result_json"}
+
+// dropUnsendable drops the details that would fail the request before Remit could name them.
+func dropUnsendable(request *remitv1.ReportRequest) (leftOut error) {
+	message := request.ProtoReflect()
+	for _, name := range details {
+		field, alone := message.Descriptor().Fields().ByName(name), message.New()
+		if !message.Has(field) {
+			continue
+		}
+		alone.Set(field, message.Get(field))
+		if data, err := proto.Marshal(alone.Interface()); err != nil || len(data) > maxDetailBytes {
+			message.Clear(field)
+			leftOut = errors.Join(leftOut, fmt.Errorf("%s is larger than 1 MiB, or not UTF-8", name))
+		}
+	}
+	return leftOut
+}
+
+func dropRefused(request *remitv1.ReportRequest, err error) bool {
 	message := request.ProtoReflect()
 	for _, detail := range status.Convert(err).Details() {
 		bad, _ := detail.(*errdetails.BadRequest)
 		for _, violation := range bad.GetFieldViolations() {
-			switch name := protoreflect.Name(violation.GetField()); name {
-			case "used", "effect_ref", "error_code", "changed_resources", "result_json":
-				if field := message.Descriptor().Fields().ByName(name); message.Has(field) {
-					message.Clear(field)
-					return true
-				}
+			name := protoreflect.Name(violation.GetField())
+			if field := message.Descriptor().Fields().ByName(name); slices.Contains(details, name) && message.Has(field) {
+				message.Clear(field)
+				return true
 			}
 		}
 	}

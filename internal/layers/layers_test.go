@@ -22,6 +22,8 @@ var layers = [][]string{
 	{"e2e", "internal/doctest", "internal/remittest", "internal/pgtest", "internal/oidctest", "internal/nodetest"}, // for tests alone
 	{"cmd", "internal/dist", "examples"},
 	{"internal/server", "internal/authzen", "internal/review", "internal/scaffold", "internal/scenario", "internal/gateway", "internal/console"},
+	{"cmd", "internal/dist", "pep/peptest", "pep/examples"},
+	{"internal/server", "internal/authzen", "internal/scaffold", "internal/scenario", "internal/gateway", "internal/console"},
 	{"pdp", "pep", "internal/client", "internal/phrase"},
 	{"internal/telemetry"},
 	{"internal/wiring"},
@@ -51,7 +53,7 @@ func TestImportsRunDownward(t *testing.T) {
 func TestClientsUseOnlyTheAPI(t *testing.T) {
 	graph := readImports(t)
 	for pkg := range graph {
-		if !within(pkg, apiOnly...) {
+		if !within(pkg, apiOnly...) || pkg == "pep/peptest" { // The kit is the server.
 			continue
 		}
 		reached := []string{pkg}

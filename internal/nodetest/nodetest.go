@@ -10,23 +10,26 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"sync"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/lockedfile"
 )
 
-var installed = sync.OnceValues(install)
-
 // Dir returns the folder that holds node_modules. Without Node or the packages, the test is skipped,
 // or fails under CI=true.
 func Dir(t testing.TB) string {
 	t.Helper()
-	dir, err := installed()
+	return Project(t, "e2e/node")
+}
+
+// Project is Dir for any folder of the repository that has a lock file.
+func Project(t testing.TB, folder string) string {
+	t.Helper()
+	dir, err := install(folder)
 	if err != nil && os.Getenv("CI") == "true" {
-		t.Fatalf("this test needs Node and the packages of e2e/node: %v", err)
+		t.Fatalf("this test needs Node and the packages of %s: %v", folder, err)
 	} else if err != nil {
-		t.Skipf("this test needs Node and the packages of e2e/node: %v", err)
+		t.Skipf("this test needs Node and the packages of %s: %v", folder, err)
 	}
 	return dir
 }
@@ -46,12 +49,12 @@ func Script(t testing.TB, source string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func install() (string, error) {
+func install(folder string) (string, error) {
 	if _, err := exec.LookPath("node"); err != nil {
 		return "", err
 	}
 	_, source, _, _ := runtime.Caller(0)
-	dir := filepath.Join(filepath.Dir(source), "..", "..", "e2e", "node")
+	dir := filepath.Join(filepath.Dir(source), "..", "..", filepath.FromSlash(folder))
 	pins, err := os.ReadFile(filepath.Join(dir, "package-lock.json"))
 	if err != nil {
 		return "", err

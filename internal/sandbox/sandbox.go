@@ -47,7 +47,7 @@ func Wrap(ctx context.Context, cmd *exec.Cmd, config Config) error {
 	}
 	// The variables are inherited and not given as arguments, which every user of the machine can read.
 	cmd.Env = append([]string{"HOME=" + Scratch, "TMPDIR=" + Scratch, "PATH=/usr/local/bin:/usr/bin:/bin"}, cmd.Env...)
-	cmd.Path, cmd.Args = bwrap, slices.Concat(args, []string{view.program}, cmd.Args[1:])
+	cmd.Path, cmd.Args = bwrap, slices.Concat(args, view.command)
 	return nil
 }
 

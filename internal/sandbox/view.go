@@ -19,8 +19,9 @@ var system = []string{
 
 // view is the file system as the command sees it.
 type view struct {
-	mounts       []mount
-	program, dir string
+	mounts  []mount
+	command []string
+	dir     string
 }
 
 type mount struct {
@@ -63,31 +64,43 @@ func (v *view) list(flag string, paths []string) error {
 	return nil
 }
 
-// addProgram shows the program itself, and the npm packages beside it or beside a script that it is given.
+// addProgram shows the program, a script that is its first argument, and the npm packages around either.
 func (v *view) addProgram(cmd *exec.Cmd) error {
-	path := cmd.Path
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(cmd.Dir, path)
-	}
-	named, actual, err := locate(path)
+	named, actual, err := locate(within(cmd.Dir, cmd.Path))
 	if err != nil {
 		return fmt.Errorf("the sandbox's program cannot be found: %w", err)
 	}
 	// A program can go by the name that it is called with, as a Python environment's does.
-	if v.program = named; !v.shows(named) {
-		v.program = actual
+	if v.command = slices.Concat([]string{named}, cmd.Args[1:]); !v.shows(named) {
+		v.command[0] = actual
 	}
-	const packages = "/node_modules/"
-	for i, word := range slices.Concat([]string{actual}, cmd.Args[1:min(len(cmd.Args), 2)]) {
-		before, _, found := strings.Cut(word, packages)
-		if found {
-			word = filepath.Clean(before + packages)
-		}
-		if (found || i == 0) && filepath.IsAbs(word) && !v.shows(word) {
-			v.mounts = append(v.mounts, mount{"--ro-bind", word, word})
-		}
+	v.addCode(actual)
+	if len(cmd.Args) < 2 {
+		return nil
+	}
+	script, _ := filepath.Abs(within(cmd.Dir, cmd.Args[1]))
+	if info, err := os.Stat(script); err == nil && info.Mode().IsRegular() {
+		v.addCode(script)
+		v.command[1] = script
 	}
 	return nil
+}
+
+func (v *view) addCode(file string) {
+	const packages = "/node_modules/"
+	if before, _, found := strings.Cut(file, packages); found {
+		file = filepath.Clean(before + packages)
+	}
+	if !v.shows(file) {
+		v.mounts = append(v.mounts, mount{"--ro-bind", file, file})
+	}
+}
+
+func within(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
 }
 
 // locate returns a path as it was named, and as it is with no links.

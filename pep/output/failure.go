@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/netip"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/remit-pdp/remit/internal/diag"
@@ -23,14 +24,16 @@ var (
 	// inlineFrame is a frame of a trace that was put on one line, as JSON does.
 	inlineFrame = regexp.MustCompile(`(?:\\r)?\\n(?:\s+|\\t)(?:at |File \\")(?:[^\\"]|\\[^n])*`)
 
-	hostShapes = []shape{
-		hostsLike(nil, `\b[A-Za-z][A-Za-z0-9+.-]*://[^\s"'<>]*[^\s"'<>.,:;)]`),
+	hosts = masker{finders: findersOf([]shape{
+		hostsLike(nil, `\b[A-Za-z][A-Za-z0-9+.-]*://(?:\[masked[a-z ]*\]|[^\s"'<>])*[^\s"'<>.,:;)]`),
 		hostsLike(standsAlone, `\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?`),
 		hostsLike(isIPv6, `\[[0-9A-Fa-f:.]+(?:%\w+)?\](?::\d+)?|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:]*[0-9A-Fa-f]`),
-		hostsLike(notInPath, `\b[A-Za-z][\w.-]*:\d{2,5}\b`),
-		hostsLike(notInPath, `(?i)\b(?:localhost|(?:[a-z0-9-]+\.)+(?:com|net|org|io|dev|app|cloud|ai|co|edu|gov|eu|de|uk|us|fr|internal|intranet|local|localdomain|lan|corp|svc|consul|example|test|invalid))\b`),
+		hostsLike(isHostName, `\b[\w-]+(?:\.[\w-]+)*(?::\d{2,5}\b)?`),
 		hostsLike(nil, `(?:ENOTFOUND|EAI_AGAIN|UnknownHostException:|tcp: lookup|(?i:resolve host:|host ?name ["']|host=['"]?|server at ")) ?(?P<hide>[\w.-]*\w)`),
-	}
+	})}
+
+	hostEndings = strings.Fields("com net org dev app cloud edu gov info internal intranet local localdomain localhost lan corp svc consul example test invalid")
+	fileEndings = strings.Fields("go js ts py rb rs cs sh md cc kt gz db so tf pl ex java json yaml yml txt tsx jsx php cpp c h")
 )
 
 func hostsLike(accept func(string, span) bool, pattern string) shape {
@@ -43,10 +46,18 @@ func isIPv6(text string, s span) bool {
 	return err == nil && standsAlone(text, s)
 }
 
-// notInPath leaves the names of files, such as /app/.env.local and app.test.js, which the agent needs.
-func notInPath(text string, s span) bool {
-	afterSlash := strings.HasSuffix(strings.TrimSuffix(text[:s.from], "."), "/")
-	return !afterSlash && (!strings.HasPrefix(text[s.to:], ".") || !isWordAt(text, s.to+1))
+// isHostName leaves the names of files, such as /app/.env.local and main.go:12, which the agent needs.
+func isHostName(text string, s span) bool {
+	name, _, hasPort := strings.Cut(strings.ToLower(text[s.from:s.to]), ":")
+	dot := strings.LastIndexByte(name, '.')
+	ending := name[dot+1:]
+	switch {
+	case strings.HasSuffix(text[:s.from], "/"), strings.HasSuffix(text[:s.from], "/."), ending[0] < 'a', dot >= 0 && slices.Contains(fileEndings, ending):
+		return false
+	case hasPort || name == "localhost":
+		return true
+	}
+	return dot > 0 && (slices.Contains(hostEndings, ending) || len(ending) == 2 && ending != "id")
 }
 
 // Failure makes a tool's error text fit for the agent: it is masked like a result, loses stack traces,
@@ -54,7 +65,7 @@ func notInPath(text string, s span) bool {
 func (c *Checker) Failure(text string) string {
 	// Enough is read past the limit for a long trace, and for a host that the limit would cut in two.
 	text = withoutStacks(diag.Shorten(c.masker.document(text), 32*maxErrorRunes))
-	text = diag.Shorten(masker{shapes: hostShapes}.text(text), maxErrorRunes)
+	text = diag.Shorten(hosts.text(text), maxErrorRunes)
 	if c.rules.Untrusted {
 		text = markAsData(text)
 	}

@@ -2,7 +2,6 @@ package output
 
 import (
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,26 +11,45 @@ import (
 	"github.com/remit-pdp/remit/internal/canon"
 )
 
-// document masks text that may be JSON. In JSON, escapes hide nothing, and the layout and the syntax are kept.
+// maxNesting bounds how often a string is read as JSON in its turn.
+const maxNesting = 3
+
+// document masks text that may be JSON, or a series of JSON values. There, escapes hide nothing, and
+// the layout and the syntax are kept.
 func (m masker) document(text string) string {
-	if start := strings.TrimLeft(text, " \t\r\n"); start == "" || !strings.ContainsAny(start[:1], `{["`) {
+	body := strings.TrimLeft(text, "\ufeff \t\r\n")
+	if !startsJSON(body) || m.nesting > maxNesting || m.holdsJSONSecret(text) {
 		return m.text(text)
 	}
-	w := walk{masker: m, source: text, tokens: jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowDuplicateNames(true))}
-	if w.value(m.fields, false) != nil {
-		return m.text(text)
+	w := walk{masker: m, tokens: jsontext.NewDecoder(strings.NewReader(body), jsontext.AllowDuplicateNames(true))}
+	w.nesting++
+	var err error
+	for err == nil && strings.ContainsRune(`{["`, rune(w.tokens.PeekKind())) {
+		err = w.value(m.fields, false)
 	}
-	if _, err := w.tokens.ReadToken(); err != io.EOF {
-		return m.text(text)
+	if w.cutInField {
+		w.spans = append(w.spans, span{int(w.tokens.InputOffset()), len(body), maskedValue})
 	}
-	return replace(text, w.spans)
+	masked := text[:len(text)-len(body)] + replace(body, w.spans)
+	if err != nil || strings.TrimSpace(body[w.tokens.InputOffset():]) != "" {
+		return m.text(masked)
+	}
+	return masked
+}
+
+func startsJSON(text string) bool { return text != "" && strings.IndexByte(`{["`, text[0]) >= 0 }
+
+// holdsJSONSecret finds a secret that no single value would hold, such as a service account's key file.
+func (m masker) holdsJSONSecret(text string) bool {
+	return slices.ContainsFunc(m.secrets, func(secret string) bool { return startsJSON(secret) && strings.Contains(text, secret) })
 }
 
 type walk struct {
 	masker
-	source string
 	tokens *jsontext.Decoder
 	spans  []span
+
+	cutInField bool // the text stops being JSON inside a value that must be hidden
 }
 
 // value takes what is left of each field's pointer, and whether the value's key names a secret.
@@ -39,6 +57,7 @@ func (w *walk) value(fields []canon.Pointer, secret bool) error {
 	kind := w.tokens.PeekKind()
 	if kind != 'n' && slices.ContainsFunc(fields, func(p canon.Pointer) bool { return len(p) == 0 }) {
 		_, err := w.scalar(func(string) string { return maskedValue })
+		w.cutInField = err != nil
 		return err
 	}
 	if kind == '{' || kind == '[' {
@@ -48,7 +67,7 @@ func (w *walk) value(fields []canon.Pointer, secret bool) error {
 		if secret && kind == '"' && isLiteralSecret(text) {
 			return maskedSecret
 		}
-		return w.text(text)
+		return w.document(text)
 	})
 	return err
 }

@@ -19,13 +19,17 @@ const (
 )
 
 type masker struct {
-	shapes  []shape
+	finders []finder
 	fields  []canon.Pointer
 	secrets []string
 	echoes  *wordSet // the values of masked fields, to hide where they come again
+	nesting int      // how many JSON strings the text is inside
 }
 
-// shape is a kind of text to hide.
+// finder appends what is to be hidden in a text. Folded is the same text in lower case.
+type finder func(spans []span, text, folded string) []span
+
+// shape is a kind of text that a regular expression finds.
 type shape struct {
 	// pattern hides its group named "hide", or else all of the match.
 	pattern *regexp.Regexp
@@ -41,13 +45,13 @@ type span struct {
 }
 
 func newMasker(rules contract.Output) masker {
-	m := masker{shapes: slices.Clone(secretShapes), fields: rules.MaskFields}
+	m := masker{finders: slices.Concat(findersOf(secretShapes), []finder{findAssignments}), fields: rules.MaskFields}
 	for _, kind := range rules.Mask {
-		m.shapes = append(m.shapes, personalShapes[kind])
+		m.finders = append(m.finders, personalFinders[kind])
 	}
 	for _, pattern := range rules.MaskPatterns {
 		// The contract has compiled it.
-		m.shapes = append(m.shapes, shape{pattern: regexp.MustCompile(pattern), mask: maskedValue})
+		m.finders = append(m.finders, shape{pattern: regexp.MustCompile(pattern), mask: maskedValue}.find)
 	}
 	return m
 }
@@ -81,10 +85,17 @@ func (m masker) text(text string) string {
 		}
 	}
 	folded := lowerASCII(text)
-	for _, s := range m.shapes {
-		spans = s.find(spans, text, folded)
+	for _, find := range m.finders {
+		spans = find(spans, text, folded)
 	}
 	return replace(text, m.echoes.find(spans, text))
+}
+
+func findersOf(shapes []shape) (finders []finder) {
+	for _, s := range shapes {
+		finders = append(finders, s.find)
+	}
+	return finders
 }
 
 func (s shape) find(spans []span, text, folded string) []span {

@@ -1,8 +1,8 @@
 // Package output checks a tool's result before the agent sees it, as the tool's contract says.
 // Masking comes before cutting, so a cut never leaves half a secret.
 //
-// Secrets and personal data are found by their shape, which is a heuristic. Only the secrets that
-// the caller names, and the contract's mask_fields, are certain to be hidden.
+// Secrets and personal data are found by their shape, which is a heuristic. So name the secrets that
+// you know, and give the contract mask_fields.
 package output
 
 import (

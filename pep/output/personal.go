@@ -5,18 +5,30 @@ import (
 	"strings"
 )
 
-// personalShapes are the kinds that a contract's mask can name.
-var personalShapes = map[string]shape{
-	"email": {mask: "[masked email]", needs: "@",
-		pattern: regexp.MustCompile(`[\pL\pN._%+-]+(?:'[\pL\pN._%+-]+)?@(?:[\pL\pN-]+\.)+\pL[\pL\pN-]+`)},
-	"phone": {mask: "[masked phone]", accept: isPhone,
-		pattern: regexp.MustCompile(`\+\d(?:[ .()/-]{0,2}\d){6,14}|(?:1[ .-])?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}|\(?0\d{1,4}[ )/-] ?\d{2,8}(?:[ -]\d{2,6}){0,3}`)},
-	"card": {mask: "[masked card]", accept: isCard,
-		pattern: regexp.MustCompile(`[2-6]\d{3}(?:\d{9,15}|(?:[ -]\d{4}){3}|[ -]\d{6}[ -]\d{4,5})`)},
-	"iban": {mask: "[masked iban]", accept: isIBAN,
-		pattern: regexp.MustCompile(`[A-Z]{2}\d{2}(?:[A-Z0-9]{11,30}|(?: [A-Z0-9]{4}){2,7}(?: [A-Z0-9]{1,3}\b)?)`)},
-	"ssn": {mask: "[masked ssn]", accept: standsAlone,
-		pattern: regexp.MustCompile(`\d{3}-\d{2}-\d{4}|\d{3} \d{2} \d{4}`)},
+// personalFinders are the kinds that a contract's mask can name.
+var personalFinders = map[string]finder{
+	"email": shape{mask: "[masked email]", needs: "@",
+		pattern: regexp.MustCompile(`[\pL\pN._%+-]+(?:'[\pL\pN._%+-]+)?@(?:[\pL\pN-]+\.)+\pL[\pL\pN-]+`)}.find,
+	"phone": shape{mask: "[masked phone]", accept: isPhone,
+		pattern: regexp.MustCompile(`\+\d(?:[ .()/-]{0,2}\d){6,14}|(?:1[ .-])?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}|\(?0\d{1,4}[ )/-] ?\d{2,8}(?:[ -]\d{2,6}){0,3}`)}.find,
+	"card": findCards,
+	"iban": shape{mask: "[masked iban]", accept: isIBAN,
+		pattern: regexp.MustCompile(`[A-Z]{2}\d{2}(?:[A-Z0-9]{11,30}|(?: [A-Z0-9]{4}){2,7}(?: [A-Z0-9]{1,3}\b)?)`)}.find,
+	"ssn": shape{mask: "[masked ssn]", accept: standsAlone, pattern: regexp.MustCompile(`\d{3}-\d{2}-\d{4}|\d{3} \d{2} \d{4}`)}.find,
+}
+
+var cardNumber = regexp.MustCompile(`^[2-6]\d{3}(?:\d{9,15}|(?:[ -]\d{4}){3}|[ -]\d{6}[ -]\d{4,5})`)
+
+// findCards tries the start of every number, since a year before a card reads as its first group.
+func findCards(spans []span, text, _ string) []span {
+	for from := range len(text) {
+		if found := (span{from, from, "[masked card]"}); '2' <= text[from] && text[from] <= '6' && startsWord(text, found) {
+			if found.to += len(cardNumber.FindString(text[from:min(from+20, len(text))])); found.to > from && isCard(text, found) {
+				spans = append(spans, found)
+			}
+		}
+	}
+	return spans
 }
 
 func digitsOf(text string) string {

@@ -1,0 +1,89 @@
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+	"github.com/remit-pdp/remit/internal/doctest"
+	"github.com/remit-pdp/remit/internal/nodetest"
+	"github.com/remit-pdp/remit/internal/remittest"
+)
+
+func repositoryText(t *testing.T, name string) string {
+	text, err := os.ReadFile(remittest.Path(name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func TestEnforcementPageRunsWithCurlAndTypeScript(t *testing.T) {
+	t.Parallel()
+	if _, err := exec.LookPath("curl"); err != nil && os.Getenv("CI") != "true" {
+		t.Skip("the page's examples need curl")
+	}
+	build := exec.CommandContext(t.Context(), "npm", "run", "build")
+	build.Dir = nodetest.Project(t, "pep/examples/typescript")
+	if output, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("npm run build: %v\n%s", err, output)
+	}
+	server, page := remittest.Start(t, remittest.Billing()), filepath.Join(t.TempDir(), "enforcement.md")
+	text := strings.ReplaceAll(repositoryText(t, "docs/enforcement.md"), "http://127.0.0.1:7412", server.HTTP)
+	if err := os.WriteFile(page, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	doctest.Run(t, page, remittest.Path("."), "REMIT_DATA="+server.Data, "PATH="+filepath.Dir(remittest.Binary(t))+string(os.PathListSeparator)+os.Getenv("PATH"))
+
+	listed, err := server.Client(server.Token).Admin.ListCalls(t.Context(), &remitv1.ListCallsRequest{Tenant: "acme"})
+	if err != nil || len(listed.GetCalls()) != 2 {
+		t.Fatalf("%v, %v", listed, err)
+	}
+	for _, call := range listed.GetCalls() {
+		if call.GetOutcome() != remitv1.Outcome_OUTCOME_SUCCEEDED || call.GetEnforcer() != "invoices" {
+			t.Errorf("recorded %v", call)
+		}
+	}
+}
+
+func TestEnforcementPageQuotesCodeThatRuns(t *testing.T) {
+	words := func(text string) string { return strings.Join(strings.Fields(text), " ") }
+	sources := map[string]string{"go": "pep/example_test.go", "ts": "pep/examples/typescript/refund.ts"}
+	blocks := regexp.MustCompile("(?s)```(go|ts)\n(.*?)```").FindAllStringSubmatch(repositoryText(t, "docs/enforcement.md"), -1)
+	if len(blocks) == 0 {
+		t.Fatal("the page has no code")
+	}
+	for _, block := range blocks {
+		if source := sources[block[1]]; !strings.Contains(words(repositoryText(t, source)), words(block[2])) {
+			t.Errorf("%s does not have:\n%s", source, block[2])
+		}
+	}
+}
+
+func TestTheFilesystemSeedGrantsTheFolderThatAVariableNames(t *testing.T) {
+	t.Parallel()
+	project, err := filepath.EvalSymlinks(t.TempDir())
+	link := filepath.Join(t.TempDir(), "link")
+	if err != nil || os.Symlink(project, link) != nil {
+		t.Fatal("cannot make the project")
+	}
+	config := remittest.Config{Policies: remittest.Path("policies/filesystem"), Args: []string{"--seed", remittest.Path("policies/filesystem/seed.yaml")}}
+	for value, want := range map[string]string{"": "PROJECT is not set", link + "/missing": "cannot be found"} {
+		config.Data = t.TempDir()
+		serve := remittest.Command(t, config.ServeArgs()...)
+		serve.Env = append(serve.Env, "PROJECT="+value)
+		if output, _ := serve.CombinedOutput(); serve.ProcessState.ExitCode() != 3 || !strings.Contains(string(output), want) {
+			t.Errorf("PROJECT=%s: %s", value, output)
+		}
+	}
+	config.Env = []string{"PROJECT=" + link + "/"}
+	server := remittest.Start(t, config)
+	found, err := server.Client(server.Token).Grants.ListGrants(t.Context(), &remitv1.ListGrantsRequest{Tenant: "local", Label: "project"})
+	if err != nil || len(found.GetGrants()) != 1 || found.GetGrants()[0].GetSpec().GetResources()[0].GetId() != project {
+		t.Errorf("%v, %v", found, err)
+	}
+}

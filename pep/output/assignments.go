@@ -1,0 +1,90 @@
+package output
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// lookAround is how much of a name and a value is judged, which keeps the search linear.
+const lookAround = 64
+
+var (
+	secretWords = []string{"password", "passwd", "passphrase", "secret", "token", "key"}
+	// Most keys are not secret, and a token can be a place in a list.
+	secretName = regexp.MustCompile(`(?:password|passwd|passphrase|secret|token|(?:api|access|private|secret|signing|encryption|account)[_-]?key)$`)
+	cursorName = regexp.MustCompile(`(?:page|paging|pagination|next|continuation|cursor|sync|progress)[_-]?token$`)
+
+	assignment = regexp.MustCompile(`^(?:\\?["'])?[ \t]*(?::=|=>|[:=])[ \t]*(\\?["'])?`)
+	expression = regexp.MustCompile(`^(?:[$&*]?[A-Za-z_.]*[)}]*$|[\w.]*[)}]*[,;]$|[\w.]*[(\[{<])`)
+	reference  = regexp.MustCompile(`^(?:\$\{|\$\(|\$[A-Z_]+$|\{\{|\[masked)`)
+)
+
+func namesSecret(name string) bool {
+	name = lowerASCII(name)
+	return slices.ContainsFunc(secretWords, func(word string) bool { return strings.HasSuffix(name, word) }) &&
+		secretName.MatchString(name) && !cursorName.MatchString(name)
+}
+
+// isLiteralSecret passes over a reference to a secret, such as ${PASSWORD} or {{ .Token }}.
+func isLiteralSecret(value string) bool { return value != "" && !reference.MatchString(value) }
+
+// findAssignments finds a value by its name, as in DB_PASSWORD=… or "api_key": "…".
+func findAssignments(spans []span, text, folded string) []span {
+	for _, word := range secretWords {
+		for at := 0; ; {
+			i := strings.Index(folded[at:], word)
+			if i < 0 {
+				break
+			}
+			at += i + len(word)
+			if value, ok := assignedAt(text, at); ok {
+				spans, at = append(spans, value), value.to
+			}
+		}
+	}
+	return spans
+}
+
+// assignedAt returns the secret that is given to the name which ends at an offset.
+func assignedAt(text string, nameEnd int) (span, bool) {
+	lead := assignment.FindStringSubmatch(text[nameEnd:min(nameEnd+lookAround, len(text))])
+	if lead == nil {
+		return span{}, false
+	}
+	nameStart := nameEnd
+	for nameEnd-nameStart < lookAround && (isWordAt(text, nameStart-1) || nameStart > 0 && strings.IndexByte("_-", text[nameStart-1]) >= 0) {
+		nameStart--
+	}
+	name, quote, from := text[nameStart:nameEnd], lead[1], nameEnd+len(lead[0])
+	sample := text[from:min(from+lookAround, len(text))]
+	sample = sample[:valueLength(sample, quote)]
+	if !namesSecret(name) || !isLiteralSecret(sample) || quote == "" && isCode(name, lead[0], sample) {
+		return span{}, false
+	}
+	return span{from, from + valueLength(text[from:], quote), maskedSecret}, true
+}
+
+// valueLength goes up to the closing quote or the end of the line; with no quote, up to a space.
+func valueLength(text, quote string) int {
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\n', c == '\r', quote == "" && c <= ' ', quote != "" && strings.HasPrefix(text[i:], quote):
+			return i
+		case c == '\\' && quote != "":
+			i++
+		}
+	}
+	return len(text)
+}
+
+// isCode tells source code, such as token = next() or password: string, from a setting.
+func isCode(name, operator, value string) bool {
+	if value[0] == '=' || value[0] == ':' {
+		return true
+	}
+	if operator == "=" {
+		return name != strings.ToUpper(name) && (strings.ContainsAny(value, "(),") || strings.EqualFold(name, value))
+	}
+	return len(value) < 6 || expression.MatchString(value)
+}
