@@ -20,10 +20,8 @@ const module = "github.com/remit-pdp/remit/"
 // A sub-package counts as its parent. Test files may import anything.
 var layers = [][]string{
 	{"e2e", "internal/doctest", "internal/remittest", "internal/pgtest", "internal/oidctest", "internal/nodetest"}, // for tests alone
-	{"cmd", "internal/dist", "examples"},
-	{"internal/server", "internal/authzen", "internal/review", "internal/scaffold", "internal/scenario", "internal/gateway", "internal/console"},
 	{"cmd", "internal/dist", "pep/peptest", "pep/examples"},
-	{"internal/server", "internal/authzen", "internal/scaffold", "internal/scenario", "internal/gateway", "internal/console"},
+	{"internal/server", "internal/authzen", "internal/review", "internal/scaffold", "internal/scenario", "internal/gateway", "internal/console"},
 	{"pdp", "pep", "internal/client", "internal/phrase"},
 	{"internal/telemetry"},
 	{"internal/wiring"},
