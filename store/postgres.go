@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -28,6 +29,10 @@ const (
 	// maxViewSilence frees the snapshot of a View whose replica has stalled, which holds up vacuum.
 	maxViewSilence = 10 * time.Minute
 )
+
+// meantForDatabase matches another URL, a mistyped one, libpq's keywords and HOST:PORT. As a file's name,
+// any of them would give each replica a store, and so budgets, of its own.
+var meantForDatabase = regexp.MustCompile(`(?i)://|^\s*postgres(ql)?(:|//)|(^|\s)(host|hostaddr|dbname|user|service)\s*=|password=|^[^/]+:\d+(/|$)`)
 
 // pgBackend has a pool for each kind of work, so that neither writers waiting for a lock nor long
 // Views can keep the other Views from their query.
@@ -54,7 +59,7 @@ func openPostgres(ctx context.Context, url string, limits timeouts) (*DB, error)
 	}
 	if err != nil {
 		go pg.close() //nolint:errcheck // It cannot fail, but would wait for a stalled server.
-		return nil, fmt.Errorf("open the PostgreSQL store: %w", err)
+		return nil, fmt.Errorf("open the PostgreSQL store: %w", oneLine{err})
 	}
 	return &DB{backend: pg, committer: newCommitter(pg, limits.answer), replicated: true}, nil
 }
@@ -96,6 +101,7 @@ func (pg *pgBackend) newPool(base *pgxpool.Config, size int32, silence time.Dura
 	}
 	// A standby may lag, and a View must see every acknowledged write.
 	config.ConnConfig.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
+	config.ConnConfig.OnNotice = noteUnreplicated
 	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
 		ctx, cancel := context.WithTimeout(ctx, pg.timeouts.answer)
 		defer cancel()

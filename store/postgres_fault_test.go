@@ -155,3 +155,21 @@ func TestReadingUpdateWaitsForStandbys(t *testing.T) {
 	db := openImpatient(t, url+"&synchronous_commit=on")
 	wantMessage(t, db.Update(t.Context(), []Space{"t"}, read), "did not answer")
 }
+
+func TestCommitWhoseWaitForStandbysIsCanceledFails(t *testing.T) {
+	t.Parallel()
+	url := pgtest.New(t, "synchronous_standby_names=absent", "synchronous_commit=local", "client_min_messages=error", "fsync=off").URL(t)
+	open(t, url)
+	db, result := open(t, url+"&synchronous_commit=on"), make(chan error, 1)
+	go func() { result <- db.Update(t.Context(), []Space{"t"}, putting("t", "k", "1")) }()
+	eventually(t, "the commit's wait is canceled", func() bool {
+		pgtest.Exec(t, url, `SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'`)
+		return len(result) > 0
+	})
+	wantMessage(t, <-result, "a failover could lose it")
+	var got string
+	must(t, db.View(t.Context(), getting("t", "k", &got)))
+	if got != "1" {
+		t.Errorf("the primary has %q", got)
+	}
+}

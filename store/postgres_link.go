@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -72,8 +73,17 @@ func (l *link) roundTrip(statements pipeline) error {
 		l.pool.Reset()
 		return fmt.Errorf("PostgreSQL did not answer within %v", l.timeout)
 	}
-	return fmt.Errorf("PostgreSQL: %w", err)
+	return fmt.Errorf("PostgreSQL: %w", oneLine{err})
 }
+
+// oneLine joins the lines that pgx gives to each attempt to connect.
+type oneLine struct{ error }
+
+func (e oneLine) Error() string {
+	return strings.NewReplacer(":\n\t", ": ", "\n\t", "; ", "\n", "; ").Replace(e.error.Error())
+}
+
+func (e oneLine) Unwrap() error { return e.error }
 
 func (l *link) try(ctx context.Context, statements pipeline) (broken bool, err error) {
 	if l.conn == nil {
@@ -87,7 +97,21 @@ func (l *link) try(ctx context.Context, statements pipeline) (broken bool, err e
 	if broken = err != nil && l.conn.Conn().IsClosed(); broken {
 		l.pool.Reset() // the others lead to the same server
 	}
+	if notes := l.conn.Conn().PgConn().CustomData(); notes[unreplicated] != nil {
+		delete(notes, unreplicated)
+		err = errors.New("the commit's wait for a standby was canceled, so a failover could lose it")
+	}
 	return broken, err
+}
+
+const unreplicated = "unreplicated"
+
+// noteUnreplicated marks a connection whose COMMIT succeeds with only a warning that no standby has it,
+// as after pg_cancel_backend. The warning has no code of its own, and its text may be translated.
+func noteUnreplicated(conn *pgconn.PgConn, notice *pgconn.Notice) {
+	if notice.Routine == "SyncRepWaitForLSN" {
+		conn.CustomData()[unreplicated] = true
+	}
 }
 
 // release rolls back what is open. The pool closes a connection for which that fails.

@@ -1,10 +1,11 @@
 package store
 
 // Every statement is a walk of a primary key. Its plan is made once, perhaps while the tables are
-// empty, so the plans that are cheap only then are switched off.
+// empty, so the plans that are cheap only then are switched off. Warnings are for noteUnreplicated.
 const sqlSessionSettings = `
 SET idle_in_transaction_session_timeout = %d;
 SET lock_timeout = %d;
+SET client_min_messages = warning;
 SET plan_cache_mode = force_generic_plan;
 SET enable_seqscan = off;
 SET enable_bitmapscan = off;

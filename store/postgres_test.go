@@ -192,6 +192,24 @@ func TestNoPasswordInErrors(t *testing.T) {
 	}
 }
 
+func TestAMistypedDatabaseIsNotTakenForAFile(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, name := range []string{"postgres:/db/remit", "Postgresql:remit", "postgres//db/remit", "host=db dbname=remit", "port=5432 user = remit", "db:5432", "remit@db:5432/remit"} {
+		_, err := Open(t.Context(), name)
+		wantMessage(t, err, "postgres:// URL")
+	}
+	for _, name := range []string{"postgres.db", "postgres/remit.db", "ghost=1.db"} {
+		open(t, name)
+	}
+}
+
+func TestEveryAttemptToConnectIsOnOneLine(t *testing.T) {
+	_, err := Open(t.Context(), strings.Replace(pgtest.URL(t), "?sslmode=disable", "_absent?sslmode=prefer", 1))
+	if wantMessage(t, err, "does not exist"); strings.Contains(err.Error(), "\n") {
+		t.Errorf("got %q", err)
+	}
+}
+
 func TestReadOnlyServerIsRefused(t *testing.T) {
 	url := pgtest.URL(t)
 	open(t, url)

@@ -48,7 +48,7 @@ func Open(ctx context.Context, url string) (*DB, error) {
 		return openPostgres(ctx, url, defaultTimeouts)
 	case url == "":
 		return nil, errors.New("the store needs a file path or a postgres:// URL")
-	case strings.Contains(url, "://") || strings.Contains(url, "password="):
+	case meantForDatabase.MatchString(url):
 		return nil, errors.New("the store must be a file path or a postgres:// URL")
 	}
 	file, err := openBolt(url)
