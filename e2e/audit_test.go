@@ -5,10 +5,13 @@ import (
 	"bytes"
 	"encoding/json"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/remittest"
@@ -91,6 +94,8 @@ func TestAuditListsAndTellsACallsStory(t *testing.T) {
 func TestAuditVerifiesOfflineAndNamesTampering(t *testing.T) {
 	s := startAudited(t)
 	keys, export, proof := s.save(s.must("audit", "keys")), s.must("audit", "export", "--tenant", "acme"), s.must("audit", "prove", s.refund)
+	keysAsJSON := s.save(s.must("audit", "keys", "--format", "json"))
+	s.expect(s.Run("audit", "verify", "--tenant", "acme", "--key", ""), 1, "--key is empty")
 	s.must("grants", "revoke", "task")
 	later := s.save(s.must("audit", "checkpoint", "--tenant", "acme"))
 	s.Stop()
@@ -106,6 +111,8 @@ func TestAuditVerifiesOfflineAndNamesTampering(t *testing.T) {
 	s.expect(verify("--file", l[0]+l[1], "--format", "json"), 1, `"harm": "cut off"`)
 	s.expect(verify("--file", export, "--checkpoint", later), 1, "was cut off")
 	s.expect(verify("--file", export, "--tenant", "globex"), 1, `not of "globex"`)
+	s.expect(verify("--file", export, "--key", ""), 1, "--key is empty")
+	s.expect(remittest.Run(t, "audit", "verify", "--key", keysAsJSON, "--file", s.save(export)), 0, "verified: ")
 	s.expect(verify("--proof", proof), 0, "holds 3 entries")
 	s.expect(verify("--proof", strings.Replace(proof, "INV-1", "INV-2", 1)), 1, "proof 1 is false")
 	if strings.Contains(proof, "budget_exceeded") {
@@ -125,24 +132,55 @@ func TestAuditVerifiesOfflineAndNamesTampering(t *testing.T) {
 	s.expect(s.Run("audit", "verify", "--tenant", "acme"), 1, "entry 1 was edited")
 }
 
-func TestAuditFollowsNewEntries(t *testing.T) {
+func TestAuditFollowsNewEntriesThroughARestartAndAStall(t *testing.T) {
+	t.Parallel()
 	s := startAudited(t)
-	follow := remittest.Command(t, "audit", "follow", "--tenant", "acme", "--kind", "commit", "--data", s.Data)
+	follow := remittest.Command(t, "audit", "follow", "--tenant", "acme", "--kind", "commit", "--data", s.Data, "--request-timeout", "2s")
 	output, _ := follow.StdoutPipe()
 	follow.Stderr = follow.Stdout
 	if err := follow.Start(); err != nil {
 		t.Fatal(err)
 	}
 	lines := bufio.NewScanner(output)
-	lines.Scan() // It says that it is following.
-	for range 2 {
-		id := strings.TrimSpace(s.must("call", "get_invoice", `{"invoice_id": "INV-1"}`, "--grant", "task", "--quiet"))
-		if lines.Scan(); !strings.HasSuffix(lines.Text(), id) {
-			t.Errorf("got %q, want the commit of %s", lines.Text(), id)
+	next := func(end string) {
+		t.Helper()
+		for lines.Scan() && !strings.HasSuffix(lines.Text(), end) {
+			if !strings.HasSuffix(lines.Text(), "trying again") {
+				t.Errorf("got %q before %q", lines.Text(), end)
+			}
+		}
+		if lines.Text() == "" {
+			t.Fatalf("it ended before %q", end)
 		}
 	}
+	call := func() string {
+		return strings.TrimSpace(s.must("call", "get_invoice", `{"invoice_id": "INV-1"}`, "--grant", "task", "--quiet"))
+	}
+	signal := func(name string) { check(exec.Command("kill", name, strconv.Itoa(s.Process.Pid)).Output()) }
+	next("following the log of acme")
+	next(call())
+
+	s.Kill()
+	next("trying again")
+	s.Args = append(s.Args, "--grpc", s.GRPC)
+	s.Server = remittest.Start(t, s.Config)
+	next(call())
+
+	signal("-STOP")
+	next("trying again")
+	signal("-CONT")
+	next(call())
+
 	_ = follow.Process.Signal(os.Interrupt)
 	if err := follow.Wait(); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestAuditFollowEndsOnceUntilHasPassed(t *testing.T) {
+	t.Parallel()
+	s := startAudited(t)
+	if got := s.must("audit", "follow", "--tenant", "acme", "--kind", "commit", "--since", "1h", "--until", time.Now().Format(time.RFC3339Nano)); !strings.HasSuffix(got, s.refund+"\n") {
+		t.Errorf("got %q", got)
 	}
 }

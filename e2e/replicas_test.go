@@ -64,6 +64,20 @@ func TestReplicasThatStartTogetherMigrateAndSeedOnce(t *testing.T) {
 	}
 }
 
+func TestAnEmptyStoreSettingStartsNoPrivateStore(t *testing.T) {
+	t.Parallel()
+	config := remittest.Billing("--store", "")
+	config.Data = t.TempDir()
+	expectNoStart(t, config, 1, "postgres:// URL")
+
+	config.Args = nil
+	serve := remittest.Command(t, config.ServeArgs()...)
+	serve.Env = append(serve.Env, "REMIT_STORE=")
+	if output, err := serve.CombinedOutput(); err == nil || !strings.Contains(string(output), "postgres:// URL") {
+		t.Errorf("got %s, %v", output, err)
+	}
+}
+
 func TestAChangeOnOneReplicaBindsTheNextRequestOnAnother(t *testing.T) {
 	t.Parallel()
 	replicas := startReplicas(t, 2, remittest.Billing("--store", pgtest.URL(t)))

@@ -44,11 +44,12 @@ func (c *auditFollowCmd) Run(ctx context.Context, out *printer, api *client.Clie
 	return nil
 }
 
-// follow outlasts a restart of the server, and goes on where it stopped.
+// follow outlasts a server that restarts, stalls or sheds, and goes on where it stopped. It ends once --until has passed.
 func follow(ctx context.Context, out *printer, api *client.Client, request *remitv1.ListEntriesRequest) error {
 	for away := false; out.err == nil; {
+		over := request.Until != nil && time.Since(request.Until.AsTime()) > followWait
 		page, err := api.Audit.ListEntries(ctx, request)
-		if status.Code(err) == codes.Unavailable {
+		if code := status.Code(err); code == codes.Unavailable || code == codes.DeadlineExceeded || code == codes.ResourceExhausted {
 			if !away {
 				out.notef("remit: %s; trying again\n", messageOf(err))
 			}
@@ -63,9 +64,12 @@ func follow(ctx context.Context, out *printer, api *client.Client, request *remi
 				return err
 			}
 		}
-		if away, request.PageToken = false, page.NextPageToken; page.NextPageToken == "" {
-			request.StartIndex = page.LogSize
+		if away, request.PageToken = false, page.NextPageToken; page.NextPageToken != "" {
+			continue
+		} else if over {
+			break
 		}
+		request.StartIndex = page.LogSize
 	}
 	return nil
 }

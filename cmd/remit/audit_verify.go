@@ -20,7 +20,7 @@ type auditVerifyCmd struct {
 	File       string   `xor:"input" placeholder:"FILE" help:"Check this export, or - for standard input, and not the live log."`
 	Proof      string   `xor:"input,growth" placeholder:"FILE" help:"Check this output of prove, and not the live log."`
 	Checkpoint string   `xor:"growth" placeholder:"FILE" help:"Also check that the log only grew since this checkpoint."`
-	Key        []string `placeholder:"KEY|FILE" help:"A public key to trust, or a file of them. Default: those that the server gives."`
+	Key        []string `sep:"none" placeholder:"KEY|FILE" help:"A public key to trust, or a file of them. Default: those that the server gives."`
 	Remote     remote   `embed:""` // named, so that no connection is made unless one is needed
 }
 
@@ -75,19 +75,34 @@ func (c *auditVerifyCmd) trustedKeys(ctx context.Context, api *client.Client) (a
 	}
 	var keys []string
 	for _, text := range c.Key {
-		if !strings.HasPrefix(text, "remit+") {
-			var err error
-			if text, err = readText(text); err != nil {
-				return audit.Keys{}, err
-			}
+		given, err := readKeys(text)
+		if err != nil {
+			return audit.Keys{}, err
 		}
-		keys = append(keys, strings.Fields(text)...)
+		keys = append(keys, given...)
 	}
 	parsed, err := audit.ParseKeys(keys...)
 	if err != nil {
 		err = withHint(fmt.Errorf("--key: %w", err), "`remit audit keys` prints them")
 	}
 	return parsed, err
+}
+
+// readKeys takes keys, or a file with what the keys command prints, in either format.
+func readKeys(flag string) ([]string, error) {
+	if flag == "" {
+		return nil, errors.New("--key is empty")
+	} else if strings.HasPrefix(flag, "remit+") {
+		return strings.Fields(flag), nil
+	}
+	text, err := readText(flag)
+	var printed struct {
+		Keys []string `json:"public_keys"`
+	}
+	if json.Unmarshal([]byte(text), &printed) == nil {
+		return printed.Keys, err
+	}
+	return strings.Fields(text), err
 }
 
 func readText(file string) (string, error) {

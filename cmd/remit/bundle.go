@@ -62,7 +62,7 @@ func findBundle(ctx context.Context, api *client.Client, name string) (*remitv1.
 // swapFlags are shared by push and rollback.
 type swapFlags struct {
 	Expect string `placeholder:"BUNDLE" help:"Fail unless this version or digest is the active one. Default: the one that is active when the command starts."`
-	Note   string `help:"Why, for the log."`
+	Note   string `blank:"" help:"Why, for the log."`
 }
 
 type swapResponse interface {

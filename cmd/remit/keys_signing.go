@@ -26,7 +26,7 @@ func (*keysSigningCmd) Run(ctx context.Context, out *printer, api *client.Client
 
 type keysRotateCmd struct {
 	Prepare bool   `help:"Only publish the next generation's public keys. The next rotation signs with it."`
-	Note    string `help:"Why, for the log."`
+	Note    string `blank:"" help:"Why, for the log."`
 }
 
 func (*keysRotateCmd) Help() string {
@@ -53,7 +53,7 @@ func (c *keysRotateCmd) Run(ctx context.Context, out *printer, api *client.Clien
 type keysRetireCmd struct {
 	Generation int32  `arg:"" help:"Its number, from remit keys signing."`
 	Force      bool   `help:"Do so within 48 hours of its last signature, as after a leak. Calls under way must then be authorized again."`
-	Note       string `help:"Why, for the log."`
+	Note       string `blank:"" help:"Why, for the log."`
 }
 
 func (c *keysRetireCmd) Run(ctx context.Context, out *printer, api *client.Client) error {

@@ -1,13 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/backup"
@@ -19,10 +17,10 @@ import (
 const emptyStoreHint = "name a new folder with --data, or a new database with --store"
 
 type restoreCmd struct {
-	File  string `arg:"" help:"The backup, or - for standard input."`
-	Data  string `env:"REMIT_DATA" default:".remit" placeholder:"DIR" help:"The data folder in which to make the store. Default: .remit."`
-	Store string `env:"REMIT_STORE" placeholder:"URL" help:"A postgres:// URL or a file, in place of remit.db in the data folder."`
-	Check bool   `help:"Only check that the backup is whole."`
+	File  string  `arg:"" help:"The backup, or - for standard input."`
+	Data  string  `env:"REMIT_DATA" default:".remit" placeholder:"DIR" help:"The data folder in which to make the store. Default: .remit."`
+	Store *string `env:"REMIT_STORE" placeholder:"URL" help:"A postgres:// URL or a file, in place of remit.db in the data folder."`
+	Check bool    `help:"Only check that the backup is whole."`
 }
 
 func (*restoreCmd) Help() string {
@@ -68,7 +66,7 @@ func (c *restoreCmd) read(ctx context.Context, out *printer) (_ *remitv1.BackupI
 }
 
 func (c *restoreCmd) restore(ctx context.Context, file io.Reader) (_ *remitv1.BackupInfo, err error) {
-	db, err := store.Open(ctx, cmp.Or(c.Store, filepath.Join(c.Data, storeFile)))
+	db, err := store.Open(ctx, storeURL(c.Store, c.Data))
 	if errors.Is(err, store.ErrLocked) || errors.Is(err, store.ErrCorrupt) || errors.Is(err, store.ErrForeign) {
 		return nil, withHint(err, emptyStoreHint)
 	} else if err != nil {

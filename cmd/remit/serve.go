@@ -32,9 +32,9 @@ const (
 )
 
 type serveCmd struct {
-	Policies      string     `required:"" placeholder:"DIR" help:"The bundle's folder. It is reloaded when it changes."`
+	Policies      string     `required:"" placeholder:"DIR" help:"The bundle's folder. It is reloaded when it changes, but on PostgreSQL it only fills an empty store."`
 	Data          string     `default:".remit" placeholder:"DIR" help:"Where to keep the store, admin.token and server.json. Default: .remit."`
-	Store         string     `placeholder:"URL" help:"A postgres:// URL or a file, in place of remit.db in the data folder."`
+	Store         *string    `placeholder:"URL" help:"A postgres:// URL or a file, in place of remit.db in the data folder."`
 	Seed          string     `placeholder:"FILE" help:"Entities and grants to start with. Seeding again undoes nothing."`
 	NewAdminToken bool       `env:"-" help:"Write a new admin key to admin.token, for when the old one is lost."`
 	LogFormat     string     `enum:"text,json" default:"text" placeholder:"text|json" help:"How to write the log, which goes to standard error."`
@@ -166,7 +166,7 @@ func (c *serveCmd) openStore(ctx context.Context) (*store.DB, error) {
 	if err := os.MkdirAll(c.Data, 0o700); err != nil {
 		return nil, fmt.Errorf("cannot make the data folder: %w", err)
 	}
-	db, err := store.Open(ctx, cmp.Or(c.Store, filepath.Join(c.Data, storeFile)))
+	db, err := store.Open(ctx, storeURL(c.Store, c.Data))
 	switch {
 	case errors.Is(err, store.ErrLocked):
 		return nil, withHint(err, "stop the other server, or give this one its own --data")
@@ -174,6 +174,14 @@ func (c *serveCmd) openStore(ctx context.Context) (*store.DB, error) {
 		return nil, withHint(err, "the file is left as it was; restore a backup, or move it away to start with an empty store")
 	}
 	return db, err
+}
+
+// storeURL passes an empty --store on to be refused. An unset variable must not give a replica a store of its own.
+func storeURL(flag *string, data string) string {
+	if flag != nil {
+		return *flag
+	}
+	return filepath.Join(data, storeFile)
 }
 
 func (c *serveCmd) seed(ctx context.Context, engine *pdp.Engine) ([]*remitv1.Grant, error) {

@@ -84,14 +84,15 @@ func findBinaries() (string, error) {
 	return filepath.Dir(initdb), err
 }
 
-func (c *Cluster) create() (err error) {
+// create starts a server on the data folder that fill makes.
+func (c *Cluster) create(fill func(*Cluster) error) (err error) {
 	if c.owner, err = findAccount(); err != nil {
 		return err
 	}
 	if c.dir, err = os.MkdirTemp("", "pgtest-"); err != nil {
 		return err
 	}
-	if err := errors.Join(c.startJanitor(), c.initdb()); err != nil {
+	if err := errors.Join(c.startJanitor(), fill(c)); err != nil {
 		return err
 	}
 	if c.port, err = freePort(); err != nil {

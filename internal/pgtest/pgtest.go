@@ -77,7 +77,7 @@ func launch(t testing.TB, settings ...string) *Cluster {
 	}
 	check(t, err)
 	c := &Cluster{bin: bin, settings: settings}
-	if err := c.create(); err != nil {
+	if err := c.create((*Cluster).initdb); err != nil {
 		c.remove()
 		check(t, err)
 	}
