@@ -24,9 +24,10 @@ const (
 // Shape is an argument's type as Cedar sees it. Contracts share shapes, so never change one.
 type Shape struct {
 	Kind    ShapeKind
-	Why     string  // Opaque: why Cedar cannot type it
-	Element *Shape  // Set
-	Fields  []Field // Record; sorted by name
+	Why     string   // Opaque: why Cedar cannot type it
+	Choices []string // String: it is one of these; nil if it may be any text
+	Element *Shape   // Set
+	Fields  []Field  // Record; sorted by name
 }
 
 // Field is one attribute of a Record.
@@ -59,7 +60,9 @@ func rootShape(root *node) *Shape {
 
 func (s *survey) shape(n *node) *Shape {
 	types := n.possible &^ nullType
-	switch {
+	switch choices := textChoices(n); {
+	case types == stringType && choices != nil:
+		return &Shape{Kind: String, Choices: choices}
 	case scalarShapes[types] != nil:
 		return scalarShapes[types]
 	case s.steps > maxSurveySteps:
@@ -74,6 +77,18 @@ func (s *survey) shape(n *node) *Shape {
 		return opaque("it never has a value")
 	}
 	return opaque("it may be " + types.String())
+}
+
+// textChoices returns the strings of an enum that n has or refers to.
+func textChoices(n *node) (texts []string) {
+	for _, part := range append([]*node{n}, n.all...) {
+		for _, choice := range part.choices {
+			if choice.Kind == canon.String {
+				texts = append(texts, choice.Text)
+			}
+		}
+	}
+	return texts
 }
 
 func containers(n *node) []*node {

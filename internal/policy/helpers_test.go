@@ -50,7 +50,7 @@ const testTools = `
   version: 1
   description: Send a message.
   class: C5
-  inputSchema: {type: object, required: [to], properties: {to: {type: array, items: {type: string}}, pin: {type: integer}}}
+  inputSchema: {type: object, required: [to], properties: {to: {type: array, items: {type: string}}, pin: {type: integer}, by: {enum: [mail, text]}}}
   resources: [{type: Recipient, from: /to, expand: members}]
   sensitive: [/pin]
 - name: move

@@ -62,9 +62,9 @@ func (r *review) reportTypeError(a *action, test ast.IsNode, message string) {
 					"test for it first: " + spellHas(access.StrOpNode) + " && ..."
 			}
 		}
-		word, hint := r.findMismatch(a, test)
+		word, hint := r.findMismatch(a, test, message)
 		if match := backquoted.FindStringSubmatch(message); match != nil {
-			word, hint = match[1], ""
+			word, hint = match[1], literalHint(message)
 		}
 		return word, fmt.Sprintf("is not well typed for %s: %s", string(a.uid.ID), strings.ReplaceAll(message, "__cedar::internal::", "")), hint
 	})
@@ -95,35 +95,47 @@ func (r *review) describeMissing(a *action, access ast.NodeTypeAccess, owner res
 	} else if usesVariable(access, "context") {
 		holder = string(a.uid.ID)
 	}
-	hint = cmp.Or(diag.Suggest(word, namesOf(r.set.schema.attributesOfType(owner))),
-		"narrow the policy's scope, or test for it first: "+spellHas(access.StrOpNode)+" && ...")
-	return word, fmt.Sprintf("reads %s, which %s does not have", spell(access), holder), hint
+	return word, fmt.Sprintf("reads %s, which %s does not have", spell(access), holder), r.missingHint(a, access, owner)
+}
+
+// missingHint offers `has` only where it could be true: elsewhere it would switch the policy off.
+func (r *review) missingHint(a *action, access ast.NodeTypeAccess, owner resolved.IsType) string {
+	name, known := string(access.Value), namesOf(r.set.schema.attributesOfType(owner))
+	ofCall := a.tool != nil && isVariable(access.Arg, "context")
+	entity, ofEntity := owner.(resolved.EntityType)
+	switch {
+	case ofCall && slices.ContainsFunc(a.tool.Contract.Shape.Fields, func(f contract.Field) bool { return f.Name == name }):
+		return "did you mean context.input" + spellStep(name) + "?"
+	case ofCall:
+		return cmp.Or(diag.Suggest(name, known), "the arguments are in context.input; the context has "+strings.Join(known, ", "))
+	case ofEntity && name == "id":
+		return fmt.Sprintf(`an entity's ID is not an attribute: write %s == %s::"..."`, spell(access.Arg), entity)
+	}
+	return cmp.Or(diag.Suggest(name, known), "narrow the policy's scope, or test for it first: "+spellHas(access.StrOpNode)+" && ...")
+}
+
+// neverMatchesHint says what the policy's requests are like.
+func (r *review) neverMatchesHint(actions []*action) string {
+	if scope, ok := r.policy.tree.Action.(ast.ScopeTypeEq); ok && len(r.set.actions[scope.Entity].members) > 0 && len(actions) == 0 {
+		return fmt.Sprintf("%s is a group, which no request names: write action in %[1]s", scope.Entity)
+	}
+	if len(actions) == 0 {
+		return "it applies to no action that a request can name"
+	}
+	a := actions[0]
+	spellTypes := func(names []types.EntityType) string {
+		return strings.ReplaceAll(strings.Trim(fmt.Sprint(names), "[]"), " ", " or ")
+	}
+	hint := fmt.Sprintf("no request to its actions could meet it; for %s, the principal is %s and the resource is %s",
+		string(a.uid.ID), spellTypes(a.appliesTo.Principals), spellTypes(a.appliesTo.Resources))
+	if a.tool != nil {
+		hint += ", and the user is context.delegator"
+	}
+	return hint
 }
 
 func spellHas(n ast.StrOpNode) string {
 	return spell(n.Arg) + " has " + strings.TrimSuffix(spellStep(string(n.Value))[1:], "]")
-}
-
-// findMismatch finds an attribute that is compared with a literal of another type, or a decimal
-// that is compared as an integer.
-func (r *review) findMismatch(a *action, test ast.IsNode) (word, hint string) {
-	walk(test, func(n ast.IsNode) bool {
-		access, other, ok := comparison(n)
-		if !ok || word != "" {
-			return word == ""
-		}
-		value, isLiteral := other.(ast.NodeValue)
-		_, isEquality := n.(ast.NodeTypeEquals)
-		for _, t := range r.set.schema.typesOf(a, access) {
-			if t == resolved.IsType(decimalType) && (isLiteral || !isEquality) {
-				word, hint = string(access.Value), fmt.Sprintf(`%s is a decimal: write, for example, %[1]s.lessThan(decimal("100.0"))`, spell(access))
-			} else if isLiteral && !r.set.schema.fits(value.Value, t) {
-				word, hint = string(access.Value), fmt.Sprintf("%s has the type %s", spell(access), typeName(t))
-			}
-		}
-		return true
-	})
-	return cmp.Or(word, "when"), hint
 }
 
 // comparison splits n if it compares an attribute with something.

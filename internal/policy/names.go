@@ -48,7 +48,7 @@ func (r *review) checkAction(uid types.EntityUID) {
 func (s *schema) suggestAction(uid types.EntityUID) string {
 	var known []string
 	for other := range s.resolved.Actions {
-		if other.ID == uid.ID {
+		if other.ID == uid.ID || other.ID == reservedPrefix+uid.ID {
 			return "did you mean " + other.String() + "?"
 		}
 		known = append(known, string(other.ID))

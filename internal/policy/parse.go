@@ -3,9 +3,7 @@ package policy
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"strconv"
 
 	"github.com/cedar-policy/cedar-go"
 	cedarast "github.com/cedar-policy/cedar-go/ast"
@@ -55,9 +53,13 @@ func parseFile(file string, data []byte, problems *diag.List) []*Policy {
 	text, _ := diag.Text(file, data, problems)
 	var policies []*Policy
 	lexer := newLexer(string(text))
+	broken := false
 	for s := lexer.statement(file); s != nil; s = lexer.statement(file) {
+		if broken && !s.mayBePolicy() { // the rest of the one before, after a stray semicolon
+			continue
+		}
 		p := parsePolicy(s, problems)
-		if p == nil {
+		if broken = p == nil; broken {
 			continue
 		}
 		p.ID = fmt.Sprintf("%s:%d", file, p.At.Line)
@@ -100,51 +102,6 @@ func withinNesting(tree *ast.Policy, tokens int) bool {
 			!slices.ContainsFunc(children(n), func(child ast.IsNode) bool { return !fits(child, depth+1) })
 	}
 	return !slices.ContainsFunc(tree.Conditions, func(c ast.ConditionType) bool { return !fits(c.Body, len(tree.Conditions)) })
-}
-
-var (
-	syntaxPlace    = regexp.MustCompile(`(?s)^.*?:(\d+):(\d+)(?: "(?:[^"\\]|\\.)*")?: (.*)$`)
-	syntaxExpected = regexp.MustCompile(`(?s)^exact got (.*) want (\S+)$`)
-)
-
-// splitSyntaxError takes the line and column out of the text of a cedar-go error.
-func splitSyntaxError(err error) (line, column int, message string) {
-	match := syntaxPlace.FindStringSubmatch(err.Error())
-	if match == nil {
-		return 1, 1, err.Error()
-	}
-	line, _ = strconv.Atoi(match[1])
-	column, _ = strconv.Atoi(match[2])
-	return line, column, match[3]
-}
-
-func (s *source) reportSyntax(err error, problems *diag.List) {
-	line, column, message := splitSyntaxError(err)
-	at := s.start()
-	if line == 1 {
-		column += at.Column - 1
-	}
-	at.Line, at.Column = at.Line+line-1, column
-	if match := syntaxExpected.FindStringSubmatch(message); match != nil {
-		at, message = s.unexpected(at, match[1], match[2])
-	} else if message == "invalid primary" {
-		message = "expected an expression"
-	}
-	problems.Errorf(at, "syntax error: %s", diag.Shorten(message, 200))
-}
-
-// unexpected words a wrong token. cedar-go gives the place of the token after it.
-func (s *source) unexpected(after diag.Position, got, want string) (diag.Position, string) {
-	if got == "" {
-		return s.at(s.tokens[len(s.tokens)-1]), fmt.Sprintf("expected %q before the end", want)
-	}
-	at := after
-	for _, t := range s.tokens {
-		if t.line < after.Line || t.line == after.Line && t.column < after.Column {
-			at = s.at(t)
-		}
-	}
-	return at, fmt.Sprintf("expected %q, found %q", want, got)
 }
 
 // compile builds the evaluator. It is always a permit, because cedar-go reports no permit once a

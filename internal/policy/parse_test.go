@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -84,6 +85,41 @@ permit (principal, action, resource)`))
 		"p.cedar:10:2: @shadow takes no value", "p.cedar:11:2: @notify needs a value",
 		"p.cedar:12:", `p.cedar:13:36: syntax error: expected ";"`)
 	equal(t, len(problems), 12)
+}
+
+func TestHabitsOfOtherLanguagesGetOneErrorWithAHint(t *testing.T) {
+	const scope = "permit (principal, action, resource)"
+	when := func(expression string) string { return scope + " when {\n" + expression + " };" }
+	for text, want := range map[string][]string{
+		when("context.a > 100.50"):                          {"2:17:", `decimal("100.50")`},
+		when(`context.a = "x"`):                             {"2:11:", "compare with =="},
+		when(`context.a == 'x'`):                            {"2:14:", "straight double quotes"},
+		when(`context.a == “x”`):                            {"2:14:", "straight double quotes"},
+		when("context.a AND context.b"):                     {"2:11:", "write &&"},
+		when("not context.a"):                               {"2:1:", "write !"},
+		when("context.a != null"):                           {"2:14:", "has"},
+		when("context.a == True"):                           {"2:14:", "write true"},
+		when("input.a == 1"):                                {"2:1:", `found "input"`, "context"},
+		when(`context.a.startsWith("x")`):                   {"2:11:", `like "text*"`},
+		when(`context.a.containsAl([])`):                    {"2:11:", `"containsAll"?`},
+		when(`context.a like "\d"`):                         {"2:16:", "wildcard"},
+		when("principal in Team::ops"):                      {`Team::"ops"`},
+		when("context.a;"):                                  {"2:10:", "no semicolon"},
+		when("context.a\u00a0&& true"):                      {"2:10:", "plain space"},
+		when("[1 2].isEmpty()"):                             {"2:4:", `expected ",", found "2"`},
+		"allow (principal, action, resource);":              {"1:1:", `expected "permit" or "forbid", found "allow"`},
+		"# all\n" + scope + ";":                             {"1:1:", "with //"},
+		scope + ";\nwhen { true };":                         {"2:1:", "remove the semicolon"},
+		scope + "\n" + scope + ";":                          {"2:1:", "before this one"},
+		`permit (principal, action == "a", resource);`:      {"1:30:", `Action::"a"`},
+		`permit (principal in [A::"a"], action, resource);`: {"1:22:", "takes a list"},
+		"@id(a) " + scope + ";":                             {"1:5:", "double quotes"},
+	} {
+		_, problems := problemsOf(sourcesOf(t, "entity A;", "", text))
+		problems = slices.DeleteFunc(problems, func(p diag.Problem) bool { return p.Warning })
+		mentions(t, problems.Err(), want...)
+		equal(t, len(problems), 1)
+	}
 }
 
 func TestAnnotationsAreRead(t *testing.T) {

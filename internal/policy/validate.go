@@ -108,10 +108,12 @@ func (r *review) failed() bool {
 
 // slice type-checks the policy for each of its actions, and adds it to those it can apply to.
 func (r *review) slice() {
-	p, matchesAny := r.policy, false
-	for _, a := range r.set.actionsOf(p) {
+	p, matchesAny, actions := r.policy, false, r.set.actionsOf(r.policy)
+	var compared comparedTexts
+	for _, a := range actions {
 		test, values := a.specialize(p.test)
 		canMatch := r.checkFor(a, test)
+		compared.note(a, test)
 		if values != canBeFalse {
 			a.add(p, test)
 		}
@@ -119,8 +121,9 @@ func (r *review) slice() {
 		matchesAny = matchesAny || canMatch
 	}
 	if !r.failed() && !r.warnOfHasTypos(matchesAny) && !matchesAny {
-		r.warnf("", "no action that it applies to has a principal, a resource and a context that could meet it", "can never match")
+		r.warnf("", r.neverMatchesHint(actions), "can never match")
 	}
+	r.warnOfImpossibleTexts(compared)
 }
 
 // sentinel is an attribute that no context has. The validator skips whatever follows a test that
