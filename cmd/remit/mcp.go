@@ -103,7 +103,7 @@ func (c *mcpCmd) Run(ctx context.Context, out *printer, api *client.Client) (err
 
 func (c *mcpCmd) start(ctx context.Context, config gateway.Config) (*gateway.Gateway, error) {
 	protected, err := gateway.Start(ctx, config)
-	if err != nil && c.Config == "" && !c.Upstream.Sandbox && !slices.ContainsFunc(c.Upstream.Env, func(name string) bool { return strings.HasPrefix(name+"=", "PATH=") }) {
+	if errors.Is(err, gateway.ErrExited) && c.Config == "" && !c.Upstream.Sandbox && !slices.ContainsFunc(c.Upstream.Env, func(name string) bool { return strings.HasPrefix(name+"=", "PATH=") }) {
 		err = withHint(err, "the command gets only the variables that are listed; most need --env PATH --env HOME")
 	}
 	return protected, err

@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	exitGrace    = time.Second // after its input is closed, and again after SIGTERM
 	maxLogLine   = 64 << 10
+	longLogLine  = "(a very long line)"
 	lastWordsFor = 200 * time.Millisecond
 )
 
@@ -45,7 +45,7 @@ func (l *link) commandTransport(ctx context.Context) (transport mcp.Transport, c
 		defer close(copied)
 		l.copyLog(printed)
 	}()
-	return &mcp.CommandTransport{Command: command, TerminateDuration: exitGrace}, func() {
+	return &process{command: command, stray: l.logLine}, func() {
 		_ = stderr.Close()
 		select {
 		case <-copied:
@@ -55,20 +55,25 @@ func (l *link) commandTransport(ctx context.Context) (transport mcp.Transport, c
 	}, nil
 }
 
-// copyLog passes on what the command prints, as text and without its credentials.
 func (l *link) copyLog(printed io.Reader) {
 	lines := bufio.NewReader(printed)
 	for {
 		line, err := readLine(lines, maxLogLine)
-		text := l.masker().Mask(strings.TrimRight(string(line), "\r\n"))
 		if errors.Is(err, errLongLine) {
-			text, err = "(a very long line)", nil
+			line, err = []byte(longLogLine), nil
 		}
-		if text != "" {
-			fmt.Fprintf(l.gateway.config.Stderr, "%s: %s\n", l.Name, diag.Printable(text))
-		}
-		if err != nil {
+		if l.logLine(line); err != nil {
 			return
 		}
+	}
+}
+
+// logLine passes on what the command prints, as text and without its credentials.
+func (l *link) logLine(line []byte) {
+	if len(line) > maxLogLine {
+		line = []byte(longLogLine)
+	}
+	if text := l.masker().Mask(strings.TrimRight(string(line), "\r\n")); text != "" {
+		fmt.Fprintf(l.gateway.config.Stderr, "%s: %s\n", l.Name, diag.Printable(text))
 	}
 }

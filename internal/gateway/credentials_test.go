@@ -160,6 +160,7 @@ func TestGatewayRefusesToStart(t *testing.T) {
 		"only with --sandbox":   func() []string { return append([]string{stdio, "--read", r.dir}, stdioUpstream()...) },
 		"UNSET holds no secret": func() []string { return append([]string{stdio, "--secret", "UNSET"}, stdioUpstream()...) },
 		"did not start":         func() []string { return []string{stdio, "--", "no-such-program"} },
+		"most need --env PATH":  func() []string { return []string{stdio, "--", "/bin/sh", "-c", "exit"} },
 		"is revoked":            func() []string { return []string{"--grant", ended, r.config()} },
 		"either --grant":        func() []string { return []string{r.config()} },
 		"or --config":           func() []string { return []string{stdio} },

@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"errors"
+	"mime"
 	"net"
 	"net/http"
 	"slices"
@@ -62,7 +63,16 @@ func (c *credentials) RoundTrip(request *http.Request) (*http.Response, error) {
 	if first && turnedAway(response, err) {
 		call.turnedAway.Store(true)
 	}
+	// The SDK bounds each event of a stream, but reads any other body whole.
+	if err == nil && !isStream(response) {
+		response.Body = http.MaxBytesReader(nil, response.Body, maxAnswerBytes)
+	}
 	return response, err
+}
+
+func isStream(response *http.Response) bool {
+	mediaType, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
+	return mediaType == "text/event-stream" && response.StatusCode == http.StatusOK
 }
 
 func turnedAway(response *http.Response, err error) bool {

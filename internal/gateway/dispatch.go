@@ -97,6 +97,8 @@ func (d *dispatch) unanswered(ctx context.Context, err error, sent *delivery, de
 	}
 	code, what := "upstream_lost", "The tool's server gave no answer."
 	switch {
+	case errors.Is(err, errLongAnswer):
+		code, what = "result_too_large", "The tool ran, but "+errLongAnswer.Error()+". Ask for a smaller part."
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		code, what = "timeout", "The tool did not answer in time."
 	case ctx.Err() != nil:

@@ -66,12 +66,14 @@ func (l *lines) readAll() {
 	defer l.close()
 	for {
 		line, err := readLine(l.in, maxMessageBytes)
+		if errors.Is(err, errLongLine) {
+			_ = l.send(tooLarge()) // A broken output ends the session at the next response.
+			continue
+		}
 		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(line) > 0 {
 			l.receive(line)
 		}
-		if errors.Is(err, errLongLine) {
-			_ = l.send(tooLarge()) // A broken output ends the session at the next response.
-		} else if err != nil {
+		if err != nil {
 			l.drain()
 			return
 		}
@@ -148,23 +150,4 @@ func (l *lines) send(message jsonrpc.Message) error {
 	defer l.writing.Unlock()
 	_, err = l.out.Write(append(data, '\n'))
 	return err
-}
-
-var errLongLine = errors.New("the line is too long")
-
-// readLine skips a line that is past the limit, without holding it.
-func readLine(in *bufio.Reader, limit int) (line []byte, err error) {
-	for size := 0; ; {
-		part, err := in.ReadSlice('\n')
-		if size += len(part); size <= limit {
-			line = append(line, part...)
-		}
-		switch {
-		case errors.Is(err, bufio.ErrBufferFull):
-		case size > limit:
-			return nil, errLongLine
-		default:
-			return line, err
-		}
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -142,6 +143,8 @@ func readsStayInside(r *rig, c *typescript) {
 	masked := c.expect("ok", "read_multiple_files", `{"paths":["notes.txt","deploy.txt"]}`).whole()
 	has(r.T, masked, "hello", "deploy with [masked secret]")
 	lacks(r.T, masked, awsKey)
+	write(strings.Repeat("a", 8<<20), r.project, "huge.log") // The server sends it twice.
+	c.expect("unknown:result_too_large", "read_text_file", `{"path":"huge.log"}`)
 }
 
 func onDisk(path ...string) string {

@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -38,7 +39,9 @@ func (u *upstream) start(ctx context.Context) error {
 		return nil
 	}
 	current, err := u.shared.catalog(ctx)
-	if err != nil {
+	if errors.Is(err, ErrExited) {
+		return fmt.Errorf("the upstream %s did not start: %w", u.Name, ErrExited)
+	} else if err != nil {
 		return fmt.Errorf("the upstream %s did not start: %s", u.Name, u.shared.describe(err))
 	}
 	u.log.Info("connected", "tools", len(current.tools), "protocol", current.session.InitializeResult().ProtocolVersion)

@@ -67,9 +67,12 @@ func newUpstream() *upstream {
 
 // startUpstream speaks 2026-07-28 if it is stateless, and otherwise 2025-11-25.
 func startUpstream(t *testing.T, stateless bool) *upstream {
+	return startUpstreamWith(t, mcp.StreamableHTTPOptions{Stateless: stateless, PropagateRequestCancellation: true})
+}
+
+func startUpstreamWith(t *testing.T, options mcp.StreamableHTTPOptions) *upstream {
 	u := newUpstream()
-	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return u.Server },
-		&mcp.StreamableHTTPOptions{Stateless: stateless, PropagateRequestCancellation: true})
+	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return u.Server }, &options)
 	u.web = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		u.mu.Lock()
 		u.headers = append(u.headers, r.Header.Clone())
@@ -160,7 +163,19 @@ func (u *upstream) handle(ctx context.Context, request *mcp.CallToolRequest) (*m
 	case "ask":
 		return ask(request), nil
 	}
-	return says(arguments.Text), nil
+	return says(echo(arguments.Text)), nil
+}
+
+func echo(text string) string {
+	switch text {
+	case "chatter":
+		fmt.Printf("working with %s\n\n{\"level\":\"info\"}\n", awsKey)
+	case "huge":
+		return strings.Repeat("a", 16<<20)
+	case "pid":
+		return fmt.Sprint(os.Getpid())
+	}
+	return text
 }
 
 func inspect(request *mcp.CallToolRequest) *mcp.CallToolResult {
