@@ -109,6 +109,20 @@ func TestRestoreVoidsDecisionsAndApprovalsButTakesReports(t *testing.T) {
 	})
 }
 
+func TestRestoreReplacesAnEarlierHaltWithItsOwn(t *testing.T) {
+	onEveryStore(t, func(r *rig) {
+		g := r.issue(&spec{})
+		r.ok(errOf(r.Halt(r.admin, &remitv1.HaltRequest{Target: &remitv1.HaltTarget{Everything: true}, Note: "a drill"})))
+		r.moveTo(r.otherStore(), r.backUp(nil))
+		halts := must(r.ListHalts(r.admin, &remitv1.ListHaltsRequest{})).Halts
+		r.equal(len(halts), 1)
+		r.equal(halts[0].HaltedBy, restoreActor)
+		r.runs(refund(g, 1), "halted")
+		r.resumeEverything()
+		r.runs(refund(g, 1), "allow")
+	})
+}
+
 func TestFailedRestoreLeavesNothingUsable(t *testing.T) {
 	onEveryStore(t, func(r *rig) {
 		g := r.issue(&spec{})

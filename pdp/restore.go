@@ -154,6 +154,7 @@ func (t *txn) beginEpoch(info *remitv1.BackupInfo) {
 		}
 	})
 	note := fmt.Sprintf("restored from the backup of %s; check revocations and budgets, then resume", info.TakenAt.AsTime().Format(time.RFC3339))
+	t.liftHalt(store.System, haltEverything, "") // An earlier one would stand, and hide the note.
 	t.setHalt(store.System, &record.Halt{Kind: haltEverything, HaltedBy: restoreActor, Note: note})
 	t.saveClocks()
 	t.delete(store.System, restoreKey)
