@@ -10,6 +10,7 @@ import (
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/audit"
+	"github.com/remit-pdp/remit/internal/canon"
 )
 
 func TestC1ForbidThatErrorsDenies(t *testing.T) {
@@ -76,6 +77,21 @@ func TestC6ToolWhosePermitReadsAnArgumentIsListed(t *testing.T) {
 		r.runs(call(g, "calc", `{"amount":5}`), "allow")
 		r.runs(call(g, "calc", `{"amount":500}`), "no_permit")
 		r.equal(slices.Contains(r.tools(r.issue(&spec{Subject: agentRef("planner")})), "refund"), false)
+	})
+}
+
+func TestArgumentsAndFactsHoldOnlySoManyValues(t *testing.T) {
+	onEveryStore(t, func(r *rig) {
+		g := r.issue(&spec{})
+		holding := func(values int) string { return `{"extra":{"list":[` + strings.Repeat("0,", values-4) + `0]}}` }
+		r.runs(call(g, "calc", holding(canon.MaxValues)), "allow")
+		r.equal(r.runs(call(g, "calc", holding(canon.MaxValues+1)), "invalid_arguments").Message, "The call is not valid: arguments: the JSON holds more than 100000 values")
+		c := call(g, "calc", "")
+		c.FactsJson = holding(canon.MaxValues + 1)
+		r.fails(errOf(r.Authorize(r.pep, &remitv1.AuthorizeRequest{Call: c})), codes.InvalidArgument, "facts_json: the JSON holds more than 100000 values")
+		r.edit("tools/tools.yaml", "role: {type: string}", "role: {type: string, default: guest}")
+		r.runs(call(g, "calc", holding(canon.MaxValues-1)), "allow")
+		r.runs(call(g, "calc", holding(canon.MaxValues)), "invalid_arguments")
 	})
 }
 

@@ -2,6 +2,7 @@ package pdp
 
 import (
 	"crypto/sha256"
+	"fmt"
 	"unicode/utf8"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
@@ -77,11 +78,29 @@ func (r *request) parse(b *bundle.Bundle) {
 	}
 	r.parsedWith, r.arguments, r.unfit = b, contract.Arguments{}, nil
 	if r.tool = b.Policies.Tool(r.Tool); r.tool != nil {
-		r.arguments, r.unfit = r.tool.Contract.Arguments(r.ArgumentsJson)
+		r.arguments, r.unfit = readArguments(r.tool.Contract, r.ArgumentsJson)
 	}
-	if r.badFacts = r.facts.Reset(b, r.FactsJson); r.badFacts != nil {
+	if r.badFacts = canon.CheckCount(r.FactsJson); r.badFacts == nil {
+		r.badFacts = r.facts.Reset(b, r.FactsJson)
+	}
+	if r.badFacts != nil {
 		r.badFacts = fault.Invalid(r.field+"facts_json", "%v", r.badFacts)
 	}
+}
+
+// readArguments also counts the canonical form, since Commit may be sent that.
+func readArguments(c *contract.Contract, text string) (contract.Arguments, error) {
+	if err := canon.CheckCount(text); err != nil {
+		return contract.Arguments{}, fmt.Errorf("arguments: %w", err)
+	}
+	arguments, err := c.Arguments(text)
+	if err != nil || arguments.JSON == text {
+		return arguments, err
+	}
+	if err := canon.CheckCount(arguments.JSON); err != nil {
+		return contract.Arguments{}, fmt.Errorf("arguments: with defaults filled in, %w", err)
+	}
+	return arguments, nil
 }
 
 // digest covers the parts of a call that mean the same under every contract.

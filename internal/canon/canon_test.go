@@ -55,6 +55,18 @@ func TestLargeExponentsCannotExhaustMemory(t *testing.T) {
 	}
 }
 
+func TestCheckCountCountsValuesButNotKeys(t *testing.T) {
+	for member, values := range map[string]int{`0`: 1, `[]`: 1, `{}`: 1, `",]"`: 1, `{"a":[null]}`: 3} {
+		fitting := "[" + strings.Repeat(member+",", (MaxValues-1)/values-1) + member
+		if err := CheckCount(fitting + "]"); err != nil {
+			t.Errorf("%s: %v", member, err)
+		}
+		if CheckCount(fitting+","+member+"]") == nil {
+			t.Errorf("%s: one too many was accepted", member)
+		}
+	}
+}
+
 func TestCompareNumbers(t *testing.T) {
 	ascending := strings.Fields("-10 -9.99 -1.5 -1 -0.05 0 0.05 0.5 1 1.5 9.99 10 9007199254740992 9007199254740993")
 	for i, a := range ascending {
