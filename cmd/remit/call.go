@@ -17,11 +17,11 @@ type callFlags struct {
 	Tool      string `arg:"" help:"The tool's name."`
 	Arguments string `arg:"" optional:"" help:"A JSON object, @FILE, or - for standard input. Default: {}."`
 	asker
-	IdempotencyKey string            `aliases:"key" placeholder:"KEY" help:"Names the effect, so that it happens once."`
-	ExtraCost      map[string]string `mapsep:"," placeholder:"UNIT=AMOUNT" help:"Cost on top of the contract's."`
-	Purpose        string            `blank:"" placeholder:"TEXT" help:"The agent's account of why, for approvers."`
-	Tainted        bool              `help:"The agent has seen untrusted content. This taints the run."`
-	ContractDigest string            `placeholder:"DIGEST" help:"Refuse unless the tool's contract is this one."`
+	IdempotencyKey string      `aliases:"key" placeholder:"KEY" help:"Names the effect, so that it happens once."`
+	ExtraCost      amountsFlag `placeholder:"UNIT=AMOUNT" help:"Cost on top of the contract's."`
+	Purpose        string      `blank:"" placeholder:"TEXT" help:"The agent's account of why, for approvers."`
+	Tainted        bool        `help:"The agent has seen untrusted content. This taints the run."`
+	ContractDigest string      `placeholder:"DIGEST" help:"Refuse unless the tool's contract is this one."`
 }
 
 func (f *callFlags) build(ctx context.Context, api *client.Client) (*remitv1.Call, error) {
@@ -43,7 +43,7 @@ type callCmd struct {
 	Quiet    bool         `group:"steps" short:"q" help:"Print only an allowed decision's ID."`
 
 	Outcome   enumFlag[remitv1.Outcome] `group:"report" placeholder:"OUTCOME" help:"succeeded (the default), failed, not_attempted or unknown."`
-	Used      map[string]string         `group:"report" mapsep:"," placeholder:"UNIT=AMOUNT" help:"What was really used. Default: the whole cost."`
+	Used      amountsFlag               `group:"report" placeholder:"UNIT=AMOUNT" help:"What was really used. Default: the whole cost."`
 	EffectRef string                    `group:"report" placeholder:"TEXT" help:"A reference to the effect."`
 	ErrorCode string                    `group:"report" placeholder:"TEXT" help:"A short code for a failure."`
 	Result    string                    `group:"report" placeholder:"JSON|@FILE" help:"A result to keep for duplicates."`
@@ -101,12 +101,14 @@ func (c *callCmd) report() (*remitv1.ReportRequest, error) {
 	return report, nil
 }
 
-// Validate refuses flags for a step that will not be taken.
+// Validate refuses flags for a step that will not be taken, or that it would refuse.
 func (c *callCmd) Validate() error {
 	reports := c.Outcome.value != 0 || len(c.Used) > 0 || c.EffectRef+c.ErrorCode+c.Result != ""
 	switch {
 	case c.Until == "authorize" && (c.Decision != "" || c.Hold.value != nil):
 		return errors.New("--decision and --hold are for the steps after --until authorize")
+	case len(c.Used) > 0 && (c.Outcome.value == remitv1.Outcome_OUTCOME_NOT_ATTEMPTED || c.Outcome.value == remitv1.Outcome_OUTCOME_UNKNOWN):
+		return errors.New("--used goes only with the outcomes succeeded and failed")
 	case c.Until != "report" && reports:
 		return fmt.Errorf("--until %s stops before there is anything to report", c.Until)
 	}

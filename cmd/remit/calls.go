@@ -122,7 +122,7 @@ func (c *callsShowCmd) findAsAgent(ctx context.Context, api *client.Client) (*re
 type callsReconcileCmd struct {
 	Decision  string                    `arg:"" help:"The call's decision ID."`
 	Outcome   enumFlag[remitv1.Outcome] `required:"" placeholder:"OUTCOME" help:"succeeded, failed or not_attempted. Only the last gives everything back."`
-	Used      map[string]string         `mapsep:"," placeholder:"UNIT=AMOUNT" help:"What was really used. Default: the whole cost."`
+	Used      amountsFlag               `placeholder:"UNIT=AMOUNT" help:"What was really used. Default: the whole cost."`
 	EffectRef string                    `placeholder:"TEXT" help:"A reference to the effect."`
 	Note      string                    `blank:"" placeholder:"TEXT" help:"How you found out, for the log."`
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -92,11 +93,15 @@ func refuseBlanks(parsed *kong.Context) error {
 		return nil
 	}
 	for _, step := range parsed.Path {
-		if step.Flag != nil && step.Flag.Target.Interface() == "" && !step.Flag.Tag.Has("blank") {
+		if step.Flag != nil && isBlank(step.Flag.Target) && !step.Flag.Tag.Has("blank") {
 			return fmt.Errorf("--%s is empty", step.Flag.Name)
 		}
 	}
 	return nil
+}
+
+func isBlank(value reflect.Value) bool {
+	return (value.Kind() == reflect.String || value.Kind() == reflect.Slice) && value.Len() == 0
 }
 
 func isExplicit(command *kong.Node) bool {

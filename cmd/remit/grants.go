@@ -33,15 +33,23 @@ func (*grantsCmd) Help() string {
 
 // grantTerms are the flags that `issue` sets and `revise` changes.
 type grantTerms struct {
-	Tool      []string          `aliases:"tools" placeholder:"NAME" help:"The tools."`
-	Resource  []string          `aliases:"resources" sep:"none" placeholder:"TYPE::ID" help:"What calls may touch; Tenant::NAME is all of it. Repeat it for several."`
-	Budget    map[string]string `aliases:"budgets" mapsep:"," placeholder:"UNIT=AMOUNT" help:"The most that it and its descendants may spend."`
-	TTL       durationFlag      `name:"ttl" xor:"expiry" placeholder:"DURATION" help:"How long it lasts from now, as 30m or 7d."`
-	ExpiresAt timeFlag          `xor:"expiry" placeholder:"TIME" help:"When it ends, as 2030-01-31T09:00:00Z."`
-	NotBefore timeFlag          `placeholder:"TIME" help:"When it begins."`
-	Condition *string           `placeholder:"CEDAR" help:"An expression that must hold for every call."`
-	MaxHops   *int32            `placeholder:"N" help:"How many further delegations may follow."`
-	Label     *string           `placeholder:"TEXT" help:"A name to use in place of its ID."`
+	Tool      []string     `aliases:"tools" placeholder:"NAME" help:"The tools."`
+	Resource  []string     `aliases:"resources" sep:"none" placeholder:"TYPE::ID" help:"What calls may touch; Tenant::NAME is all of it. Repeat it for several."`
+	Budget    amountsFlag  `aliases:"budgets" placeholder:"UNIT=AMOUNT" help:"The most that it and its descendants may spend."`
+	TTL       durationFlag `name:"ttl" xor:"expiry" placeholder:"DURATION" help:"How long it lasts from now, as 30m or 7d."`
+	ExpiresAt timeFlag     `xor:"expiry" placeholder:"TIME" help:"When it ends, as 2030-01-31T09:00:00Z."`
+	NotBefore timeFlag     `placeholder:"TIME" help:"When it begins."`
+	Condition *string      `xor:"condition" placeholder:"CEDAR" help:"An expression that must hold for every call."`
+	MaxHops   *int32       `placeholder:"N" help:"How many further delegations may follow."`
+	Label     *string      `placeholder:"TEXT" help:"A name to use in place of its ID."`
+}
+
+// Validate refuses what an unset shell variable leaves, which would make a grant wider than was meant.
+func (t *grantTerms) Validate() error {
+	if t.Condition != nil && *t.Condition == "" {
+		return errors.New("--condition is empty")
+	}
+	return nil
 }
 
 // spec returns the terms, and the names of the fields that were given.
@@ -81,14 +89,6 @@ func (*grantsIssueCmd) Help() string {
 	remit grants issue --parent task --subject helper --tool get_invoice --resource Invoice::INV-1 --ttl 10m`
 }
 
-// Validate refuses what an unset shell variable leaves, which would issue a wider grant than was meant.
-func (c *grantsIssueCmd) Validate() error {
-	if c.Condition != nil && *c.Condition == "" {
-		return errors.New("--condition is empty")
-	}
-	return nil
-}
-
 func (c *grantsIssueCmd) Run(ctx context.Context, out *printer, api *client.Client, grants *grantsCmd) error {
 	spec, _, err := c.spec()
 	if err != nil {
@@ -117,9 +117,10 @@ func (c *grantsIssueCmd) Run(ctx context.Context, out *printer, api *client.Clie
 type grantsReviseCmd struct {
 	Grant string `arg:"" help:"The grant's ID or label."`
 	grantTerms
-	DropBudget []string `placeholder:"UNIT" help:"Remove the budget in this unit."`
-	Revision   int64    `placeholder:"N" help:"Refuse unless this is still its revision."`
-	Note       string   `blank:"" placeholder:"TEXT" help:"Why, for the log."`
+	DropBudget    []string `placeholder:"UNIT" help:"Remove the budget in this unit."`
+	DropCondition bool     `xor:"condition" help:"Remove the condition."`
+	Revision      int64    `placeholder:"N" help:"Refuse unless this is still its revision."`
+	Note          string   `blank:"" placeholder:"TEXT" help:"Why, for the log."`
 }
 
 func (*grantsReviseCmd) Help() string {
@@ -154,6 +155,9 @@ func (c *grantsReviseCmd) request(grant *remitv1.Grant) (*remitv1.ReviseGrantReq
 			return nil, err
 		}
 		given = append(given, "budgets")
+	}
+	if c.DropCondition {
+		given = append(given, "condition")
 	}
 	if len(given) == 0 {
 		return nil, withHint(errors.New("nothing to change"), "see remit grants revise --help")

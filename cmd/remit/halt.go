@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"iter"
+
+	"google.golang.org/protobuf/proto"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/client"
@@ -66,7 +69,29 @@ func (c *haltCmd) Run(ctx context.Context, out *printer, api *client.Client) err
 		return err
 	}
 	halt := response.Halt
+	defer remarkIfIdle(ctx, out, api, halt.Target)
 	return out.result(halt, func() { out.printf("halted %s%s\n", targetText(halt.Target), onlyIf(halt.WritesOnly, ", writes only")) })
+}
+
+// remarkIfIdle keeps a halt of a misspelt agent or user from looking as if it had stopped something.
+func remarkIfIdle(ctx context.Context, out *printer, api *client.Client, target *remitv1.HaltTarget) {
+	filter := &remitv1.ListGrantsRequest{PageSize: 1}
+	switch {
+	case target.Agent != "":
+		filter.Subject = &remitv1.EntityRef{Type: "Agent", Id: target.Agent}
+	case target.User != "":
+		filter.User = &remitv1.EntityRef{Type: "User", Id: target.User}
+	default:
+		return
+	}
+	live, err := gather(ctx, api, target.Tenant, 1, func(tenant string) iter.Seq2[*remitv1.Grant, error] {
+		request := proto.CloneOf(filter)
+		request.Tenant = tenant
+		return client.Pages(ctx, api.Grants.ListGrants, request, (*remitv1.ListGrantsResponse).GetGrants)
+	})
+	if err == nil && len(live) == 0 {
+		out.notef("no live grant names it, so it stops only later ones; check the spelling with remit grants list\n")
+	}
 }
 
 func listHalts(ctx context.Context, out *printer, api *client.Client) error {
