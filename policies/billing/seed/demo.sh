@@ -37,12 +37,15 @@ if [ -z "$part" ]; then
   call refund '{"invoice_id":"INV-9","amount":60}' --grant "$part" --until reserve --hold 23h
 fi
 
-call refund '{"invoice_id":"INV-9","amount":240,"note":"Second charge of 3 March."}' --grant "$part" --until authorize \
-  --purpose "Hooli was billed twice for March, and asked for the second charge back."
+# An answer that was given before a restart still stands, and then nothing waits.
+waits=
+quietly call refund '{"invoice_id":"INV-9","amount":240,"note":"Second charge of 3 March."}' --grant "$part" --until authorize \
+  --purpose "Hooli was billed twice for March, and asked for the second charge back." ||
+  if [ $? -eq 4 ]; then waits='A refund waits for your approval. '; fi
 
 if ! quietly whoami --token-file "$token"; then
   (umask 077 && "$remit" keys create greta --tenant '*' --user greta --role operator,auditor >"$token" 2>/dev/null)
 fi
 link=$("$remit" console --token-file "$token" 2>/dev/null)
-printf 'A refund waits for your approval. This link signs you in to the console as Greta, once:\n\n    %s\n\n' "$link"
+printf '%sThis link signs you in to the console as Greta, once:\n\n    %s\n\n' "$waits" "$link"
 printf 'For another: %s console --token-file %s\n\n' "$remit" "$token"
