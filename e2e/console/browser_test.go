@@ -44,6 +44,7 @@ func TestInChromium(t *testing.T) {
 		{"a halt stops calls and is on every page", halting},
 		{"an unknown outcome is reconciled", reconciling},
 		{"every page fits a phone", everyPage},
+		{"make run leads to a request that a newcomer can answer", newcomer},
 		{"what agents write stays text", hostileText},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -156,11 +157,30 @@ func expiredAndStale(t *testing.T, o office) {
 	o.olga.follow(approve)
 	equal(t, o.request(shown).State, approved)
 	equal(t, o.request(other).State, pending)
+
+	o.olga.open(o.url("approvals/" + other))
+	equal(t, o.olga.has(approve+":enabled"), true)
+	eval[bool](o.olga, `deadlines.set(document.querySelector("#state .left"), 0), countDown(), true`)
+	holds(t, o.olga.text("#state"), "time is up")
+	equal(t, o.olga.has(approve+":enabled"), false)
 }
 
 func keyboard(t *testing.T, o office) {
 	id := o.ask(callOf(o.run(), "send_report", `{}`))
-	o.olga.open(o.url("approvals/" + id))
+	o.olga.open(o.url(""))
+	get(o.olga, chromedp.KeyEvent(kb.Tab))
+	equal(t, o.olga.text(":focus"), "Skip to the content")
+	get(o.olga, chromedp.KeyEvent(kb.Enter))
+	get(o.olga, chromedp.KeyEvent(kb.Tab))
+	equal(t, o.olga.has("#waiting a:focus-visible"), true)
+	eventually(t, "the request's row", func() bool {
+		if o.olga.has(":focus[href$='" + id + "']") {
+			return true
+		}
+		get(o.olga, chromedp.KeyEvent(kb.Tab))
+		return false
+	})
+	o.olga.leave(func() { get(o.olga, chromedp.KeyEvent(kb.Enter)) })
 	equal(t, eval[string](o.olga, `document.activeElement.tagName`), "BODY")
 	var passed []string
 	for range 20 {
@@ -259,6 +279,7 @@ func hostileText(t *testing.T, o office) {
 	call := callOf(grant, "send_report", string(must(json.Marshal(map[string]any{
 		hostile: hostile, "long": long, "tall": "first" + strings.Repeat("\n", 900) + "last", "deep": deep, "secret": "s3cret",
 		"list": []any{10, "10", "", nil, []any{}, map[string]any{"url": "javascript:window.ran=1"}}, "to": "p\u0430ypal.example", "nul": "a\x00\rb",
+		"to ": "ls" + strings.Repeat(" ", 3000) + "; rm", "a-swap": "\u05f3 10 20",
 	}))))
 	call.Purpose, call.Tainted = hostile, true
 	decision := o.authorize(call)
@@ -276,7 +297,14 @@ func hostileText(t *testing.T, o office) {
 		o.olga.inspect("hostile-" + name)
 	}
 	o.olga.open(o.url("approvals/" + decision.ApprovalId))
-	holds(t, o.olga.text("#arguments"), "payU+202Egnp.exeU+200BU+2066", long, "↵ ×900", "the bottom", "s3cret", "mixes alphabets", "aU+0000U+000Db")
+	holds(t, o.olga.text("#arguments"), "payU+202Egnp.exeU+200BU+2066", long, "↵ ×900", "the bottom", "s3cret", "mixes alphabets", "aU+0000U+000Db", "tospace", "lsspace ×3000; rm")
+	const firstIsLeft = `{
+		const digits = document.querySelector(%q).firstChild, range = new Range();
+		const at = (i) => (range.setStart(digits, i), range.setEnd(digits, i + 1), range.getBoundingClientRect().left);
+		at(2) < at(5)
+	}`
+	equal(t, eval[bool](o.olga, firstIsLeft, "dd:has(> .order) > .string bdi"), false)
+	equal(t, eval[bool](o.olga, firstIsLeft, ".order bdo"), true)
 	holds(t, o.olga.text(".claim"), "The agent’s own claim", "<img")
 	holds(t, o.olga.text("#taint"), "Reported by the enforcement point")
 

@@ -4,15 +4,12 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
-	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/auth"
-	"github.com/remit-pdp/remit/internal/remittest"
 )
 
 func TestAStrangerSeesOnlyTheSignInPage(t *testing.T) {
@@ -177,19 +174,18 @@ func TestActivityIsFilteredAndPaged(t *testing.T) {
 	}
 }
 
-func TestMakeRunLeadsToARequestThatTheNewcomerCanAnswer(t *testing.T) {
-	d := startDesk(t, remittest.Billing())
-	demo := func() string {
-		script := exec.CommandContext(t.Context(), "sh", remittest.Path("policies/billing/seed/demo.sh"), remittest.Binary(t))
-		script.Env, script.Stderr = append(os.Environ(), "REMIT_DATA="+d.Data), t.Output()
-		return regexp.MustCompile(`http\S+`).FindString(string(must(script.Output())))
+func TestAHaltOfAMisspeltNameSaysSo(t *testing.T) {
+	d := startDesk(t, deskConfig(t, ""))
+	olga := d.visitorWith(d.keyOf("olga", auth.AllTenants, operator))
+	for _, halt := range []struct {
+		kind, name, tenant string
+		warns              bool
+	}{
+		{"agent", "helpdesk", "acme", false}, {"agent", "helpdsek", "acme", true}, {"user", "dana", "", false}, {"user", "Dana", "", true}, {"tool", "llm", "acme", false},
+	} {
+		olga.post("emergency", "kind", halt.kind, "name", halt.name, "tenant", halt.tenant).is(t, http.StatusSeeOther)
+		page := olga.get("emergency").is(t, http.StatusOK, "Halted "+halt.kind+" "+halt.name).body
+		equal(t, strings.Contains(page, "Check its spelling"), halt.warns)
 	}
-	demo()
-	greta := d.stranger()
-	greta.useLink(demo()).is(t, http.StatusSeeOther)
-	equal(t, strings.Count(greta.get("grants").is(t, http.StatusOK, "60 held").body, "month-end"), 1)
-	greta.get("activity").is(t, http.StatusOK, "Unknown outcomes", "1 deny")
-	id := regexp.MustCompile(`apr1_\w+`).FindString(greta.get("").body)
-	greta.post("approvals/"+id, "answer", "approve", "digest", d.request(id).Digest).is(t, http.StatusSeeOther)
-	equal(t, d.request(id).State, approved)
+	equal(t, len(d.halts()), 5)
 }

@@ -47,6 +47,7 @@ func (b *tab) photograph(name string) {
 func everyPage(t *testing.T, o office) {
 	grant := o.run(func(s *remitv1.GrantSpec) { s.Label = "ticket T-1" })
 	comment := o.perform(callOf(grant, "add_ticket_comment", `{"ticket_id":"T-1","text":"I am looking into it."}`), remitv1.Outcome_OUTCOME_SUCCEEDED)
+	o.perform(callOf(grant, "add_ticket_comment", `{"ticket_id":"T-1","text":"Still looking."}`), remitv1.Outcome_OUTCOME_FAILED)
 	o.perform(costing("4.5", o.delegate(grant, "summaries")), remitv1.Outcome_OUTCOME_UNKNOWN)
 	o.perform(callOf(grant, "fetch_page", `{"url":"https://vendor.example/vpn"}`), remitv1.Outcome_OUTCOME_SUCCEEDED)
 	denied := o.authorize(callOf(grant, "reset_password", `{"ticket_id":"T-2"}`)).Id
@@ -58,11 +59,12 @@ func everyPage(t *testing.T, o office) {
 	o.olga.inspect("signed")
 
 	o.dana.open(o.url(""))
-	holds(t, o.dana.text("#notices"), "To undo: https://desk.acme.example/comments/c-17/delete")
+	holds(t, o.dana.text("#notices"), "called add_ticket_comment, which failed.", "Undo: https://desk.acme.example/comments/c-17/delete")
 	equal(t, o.dana.has("#notices a[href='https://desk.acme.example/comments/c-17/delete']"), true)
 	o.dana.inspect("inbox")
 	o.mia.open(o.url("approvals/" + request))
 	holds(t, o.mia.text("#taint"), "fetch_page", "vendor.example")
+	holds(t, o.mia.text("#undo"), "/changes/…/withdraw")
 	o.mia.inspect("approval")
 
 	target := &remitv1.HaltTarget{Tenant: "acme", Tool: "search_kb"}

@@ -65,6 +65,7 @@ type approvalData struct {
 	MayReject        bool
 	LacksProvider    bool // a second factor is needed, and cannot be had
 	MayBeMasked      bool
+	HowToUndo        string // the effect has no reference yet
 	SignaturesByTier []signatures
 	NotEnough        bool // every place is filled, and still it waits
 }
@@ -87,6 +88,7 @@ func (v *visit) approvalPage() error {
 	data.MayApprove = awaitsMe(request) && !data.LacksProvider
 	data.MayReject = data.Open && (awaitsMe(request) || data.Signed || v.me.Is(request.Delegator))
 	data.MayBeMasked = !data.MayReject && strings.Contains(request.ArgumentsJson, `"hmac:`)
+	data.HowToUndo = strings.ReplaceAll(request.Undo, "{effect_ref}", "…")
 	data.SignaturesByTier = phrase.Each(request.Tiers, func(tier remitv1.Tier) signatures { return signaturesFor(request, tier) })
 	data.NotEnough = request.State == remitv1.ApprovalState_APPROVAL_STATE_PENDING &&
 		!slices.ContainsFunc(data.SignaturesByTier, func(s signatures) bool { return s.Missing > 0 })

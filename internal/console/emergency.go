@@ -3,6 +3,7 @@ package console
 import (
 	"encoding/base64"
 	"net/http"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -36,8 +37,25 @@ func (v *visit) haltOrResume() error {
 	if err != nil {
 		return err
 	}
-	v.flash("Halted " + phrase.Target(response.Halt.Target) + phrase.OnlyIf(response.Halt.WritesOnly, ", writes only") + ".")
+	v.flash("Halted " + phrase.Target(response.Halt.Target) + phrase.OnlyIf(response.Halt.WritesOnly, ", writes only") + "." +
+		phrase.OnlyIf(v.namesNobody(response.Halt.Target), " But no live grant has that name, so this may stop nothing. Check its spelling."))
 	return v.redirect(v.link("emergency"))
+}
+
+// namesNobody reports an agent or user who is known to have no live grant. The API takes any name
+// for those, so a slip would look like a halt that worked.
+func (v *visit) namesNobody(target *remitv1.HaltTarget) bool {
+	if target.Agent == "" && target.User == "" {
+		return false
+	}
+	tenants, err := v.tenancyOf(target.Tenant)
+	if err != nil || tenants.Partial {
+		return false
+	}
+	return !slices.ContainsFunc(tenants.Shown, func(tenant string) bool {
+		found, err := v.listGrants(&remitv1.ListGrantsRequest{Tenant: tenant, Subject: entityOrNil("Agent", target.Agent), User: entityOrNil("User", target.User)})
+		return err != nil || len(found.Items) > 0 || found.Next != ""
+	})
 }
 
 func (v *visit) haltTarget() (*remitv1.HaltTarget, error) {

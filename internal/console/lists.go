@@ -55,9 +55,12 @@ type tenancy struct {
 	Partial bool // all were asked for, and there are too many
 }
 
-func (v *visit) tenancy() (tenancy, error) {
+func (v *visit) tenancy() (tenancy, error) { return v.tenancyOf(v.query("tenant")) }
+
+// tenancyOf shows all of the person's tenants if none is chosen.
+func (v *visit) tenancyOf(chosen string) (tenancy, error) {
 	all, err := fetch(v.ctx, v.admin.ListTenants, &remitv1.ListTenantsRequest{}, (*remitv1.ListTenantsResponse).GetTenants, maxChoosable)
-	if chosen := v.query("tenant"); chosen != "" {
+	if chosen != "" {
 		return tenancy{Choices: all.Items, Shown: []string{chosen}}, err
 	}
 	return tenancy{Choices: all.Items, Shown: all.Items[:min(len(all.Items), maxTenants)], Partial: len(all.Items) > maxTenants}, err

@@ -9,12 +9,17 @@ import (
 	"strings"
 	"unicode"
 
+	"golang.org/x/text/unicode/bidi"
+
 	"github.com/remit-pdp/remit/internal/canon"
 	"github.com/remit-pdp/remit/internal/diag"
 )
 
 // maxStackedMarks is more than any writing system piles on one letter. More would cover other lines.
 const maxStackedMarks = 4
+
+// maxPlainSpaces is more than code is indented by. More would pass for the end of the text.
+const maxPlainSpaces = 40
 
 const brailleBlank = '\u2800'
 
@@ -23,26 +28,27 @@ var printable = diag.Printable
 
 // text shows a value from outside. A character that cannot be seen becomes a badge, which no text can
 // imitate, and the value's direction cannot reorder its neighbours.
-func text(value string) template.HTML {
+func text(value string) template.HTML { return "<bdi>" + badged(value) + "</bdi>" }
+
+func badged(value string) template.HTML {
 	var html strings.Builder
-	html.WriteString("<bdi>")
 	runes, marks := []rune(value), 0
 	for i := 0; i < len(runes); {
 		r, count := runes[i], 1
 		if marks++; !unicode.In(r, unicode.Mn, unicode.Me) {
 			marks = 0
 		}
-		if !isHidden(r) && marks <= maxStackedMarks {
-			template.HTMLEscape(&html, []byte(string(r)))
-		} else {
-			for i+count < len(runes) && runes[i+count] == r {
-				count++
-			}
+		hidden := isHidden(r) || marks > maxStackedMarks
+		for (hidden || r == ' ') && i+count < len(runes) && runes[i+count] == r {
+			count++
+		}
+		if hidden || r == ' ' && (i == 0 || i+count == len(runes) || count > maxPlainSpaces) {
 			writeBadge(&html, r, count)
+		} else {
+			template.HTMLEscape(&html, []byte(string(runes[i:i+count])))
 		}
 		i += count
 	}
-	html.WriteString("</bdi>")
 	return template.HTML(html.String())
 }
 
@@ -58,6 +64,8 @@ func writeBadge(html *strings.Builder, r rune, count int) {
 		name, class, after = "↵", "unseen plain", "<br>"
 	case '\t':
 		name, class = "tab", "unseen plain"
+	case ' ':
+		name = "space"
 	}
 	if count > 1 {
 		name += fmt.Sprint(" ×", count)
@@ -81,6 +89,9 @@ func writeLiteral(html *strings.Builder, value canon.Value) {
 		fmt.Fprintf(html, `<span class="string">%s</span>`, text(value.Text))
 		if mixesAlphabets(value.Text) {
 			html.WriteString(` <span class="tag warn">mixes alphabets</span>`)
+		}
+		if mixesDirections(value.Text) {
+			fmt.Fprintf(html, `<p class="order"><span class="tag warn">mixes directions</span> In the order sent: <span class="string"><bdo dir="ltr">%s</bdo></span></p>`, badged(value.Text))
 		}
 	case len(value.Items) == 0:
 		fmt.Fprintf(html, `<span class="scalar">%s</span>`, text(value.JSON()))
@@ -122,6 +133,18 @@ func mixesAlphabets(value string) bool {
 		}
 	}
 	return false
+}
+
+// mixesDirections reports a text that a browser draws out of order with no control character in it:
+// one right-to-left letter can make two numbers, or two paths, change places.
+func mixesDirections(value string) bool {
+	has := func(classes ...bidi.Class) bool {
+		return strings.ContainsFunc(value, func(r rune) bool {
+			properties, _ := bidi.LookupRune(r)
+			return slices.Contains(classes, properties.Class()) && !isHidden(r)
+		})
+	}
+	return has(bidi.R, bidi.AL, bidi.AN) && has(bidi.L, bidi.EN)
 }
 
 // parseJSON reads what the API gives as a JSON object. Anything else is shown as the text that it is.

@@ -14,15 +14,28 @@ func TestTextShowsWhatCannotBeSeen(t *testing.T) {
 	badges := regexp.MustCompile(`<span class="unseen[^>]*>([^<]*)</span>`)
 	for value, want := range map[string]string{
 		"Zoë, 東京, שלום, हिन्दी": "Zoë, 東京, שלום, हिन्दी",
-		`<b a="1">&`:                        "&lt;b a=&#34;1&#34;&gt;&amp;",
-		"a\u202eb\u200d\u00a0\u3164\u2800":  "a[U+202E]b[U+200D][U+00A0][U+3164][U+2800]",
-		"\U000e0041\ufe0f\x1b\x7f":          "[U+E0041][U+FE0F][U+001B][U+007F]",
-		"a\t\n\n\nb":                        "a[tab][↵ ×3]<br>b",
-		"e" + strings.Repeat("\u0301", 100): "e\u0301\u0301\u0301\u0301[U+0301 ×96]",
-		strings.Repeat("\u200b", 1_000_000): "[U+200B ×1000000]",
+		`<b a="1">&`:                           "&lt;b a=&#34;1&#34;&gt;&amp;",
+		"a\u202eb\u200d\u00a0\u3164\u2800":     "a[U+202E]b[U+200D][U+00A0][U+3164][U+2800]",
+		"\U000e0041\ufe0f\x1b\x7f":             "[U+E0041][U+FE0F][U+001B][U+007F]",
+		" to  me  ":                            "[space]to  me[space ×2]",
+		"ls" + strings.Repeat(" ", 3000) + "x": "ls[space ×3000]x",
+		"a\t\n\n\nb":                           "a[tab][↵ ×3]<br>b",
+		"e" + strings.Repeat("\u0301", 100):    "e\u0301\u0301\u0301\u0301[U+0301 ×96]",
+		strings.Repeat("\u200b", 1_000_000):    "[U+200B ×1000000]",
 	} {
 		if got := badges.ReplaceAllString(string(text(value)), "[$1]"); got != "<bdi>"+want+"</bdi>" {
 			t.Errorf("%.40q is shown as %.200s, want %s", value, got, want)
+		}
+	}
+}
+
+func TestWhichTextsMixDirections(t *testing.T) {
+	for value, want := range map[string]bool{
+		"\u05f3 10 20": true, "mv \u05d0 \u05d1": true, "cp \u0661 \u0662": true,
+		"\u05e9\u05dc\u05d5\u05dd!": false, "mv a b 10": false, "a\u200fb": false,
+	} {
+		if mixesDirections(value) != want {
+			t.Errorf("mixesDirections(%+q) is not %v", value, want)
 		}
 	}
 }
