@@ -17,10 +17,12 @@ const maxNesting = 3
 // document masks text that may be JSON, or a series of JSON values. There, escapes hide nothing, and
 // the layout and the syntax are kept.
 func (m masker) document(text string) string {
-	body := strings.TrimLeft(text, "\ufeff \t\r\n")
-	if !startsJSON(body) || m.nesting > maxNesting || m.holdsJSONSecret(text) {
+	const blank = "\ufeff \t\r\n"
+	if !startsJSON(strings.TrimLeft(text, blank)) || m.nesting > maxNesting {
 		return m.text(text)
 	}
+	text = m.withoutJSONSecrets(text)
+	body := strings.TrimLeft(text, blank)
 	w := walk{masker: m, tokens: jsontext.NewDecoder(strings.NewReader(body), jsontext.AllowDuplicateNames(true))}
 	w.nesting++
 	var err error
@@ -39,9 +41,14 @@ func (m masker) document(text string) string {
 
 func startsJSON(text string) bool { return text != "" && strings.IndexByte(`{["`, text[0]) >= 0 }
 
-// holdsJSONSecret finds a secret that no single value would hold, such as a service account's key file.
-func (m masker) holdsJSONSecret(text string) bool {
-	return slices.ContainsFunc(m.secrets, func(secret string) bool { return startsJSON(secret) && strings.Contains(text, secret) })
+// withoutJSONSecrets puts a string in the place of a secret that no single value would hold, such as a service account's key file.
+func (m masker) withoutJSONSecrets(text string) string {
+	for _, secret := range m.secrets {
+		if startsJSON(secret) {
+			text = strings.ReplaceAll(text, secret, `"`+maskedSecret+`"`)
+		}
+	}
+	return text
 }
 
 type walk struct {

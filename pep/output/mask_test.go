@@ -49,7 +49,7 @@ func TestSourceCodeAndProseAreLeftAlone(t *testing.T) {
 func TestNamedSecretsAreHiddenInTheirUsualSpellings(t *testing.T) {
 	base, _ := New(nil, "p&s/s w\n", "")
 	hides(t, base.Hiding("later").Mask, "«p&s/s w» «p%26s%2Fs+w» «cCZzL3Mgdw»== «later»")
-	hides(t, base.Hiding(`{"a": "b"}`).Mask, `[«{"a": "b"}»]`)
+	hides(t, base.Hiding(`{"a": "b"}`).Mask, `it is «{"a": "b"}»`)
 	hides(t, base.Mask, "«p&s/s w» later")
 }
 

@@ -181,3 +181,14 @@ func BenchmarkCheck(b *testing.B) {
 		})
 	}
 }
+
+func TestASecretThatIsJSONIsMaskedWholeAndTheRestStillAsJSON(t *testing.T) {
+	const keyFile = `{"id": "k1", "seed": "abc"}`
+	c := checker(t, `"class":"C1","output":{"mask":["email"],"mask_fields":["/pin"]}`, keyFile)
+	document := `{"pin":12,"to":"bo\u0040a.example","using":` + keyFile + `}`
+	got := check(t, c, document, document, "with "+keyFile)
+	want := `{"pin":"[masked]","to":"[masked email]","using":"[masked secret]"}`
+	if string(got.Structured) != want || !slices.Equal(got.Text, []string{want, "with [masked secret]"}) {
+		t.Errorf("got %s and %q", got.Structured, got.Text)
+	}
+}
