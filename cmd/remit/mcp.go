@@ -49,7 +49,7 @@ type commandFlags struct {
 func (*mcpCmd) Help() string {
 	return `Every call is authorized, committed and reported, and its result is checked. A tool is offered only while it matches its contract.
 
-	remit mcp --grant task --env PATH -- npx -y @modelcontextprotocol/server-filesystem "$PWD"
+	remit mcp --grant task --env PATH --env HOME -- npx -y @modelcontextprotocol/server-filesystem "$PWD"
 	remit mcp --config gateway.yaml --http 127.0.0.1:7420 --oidc-issuer https://login.example.com`
 }
 
@@ -58,6 +58,8 @@ func (c *mcpCmd) Validate() error {
 	switch {
 	case (len(c.Command) == 0) == (c.Config == ""):
 		return errors.New("give either the MCP server's command, after --, or --config")
+	case c.Config == "" && c.Command[0] == "":
+		return errors.New("the command is empty")
 	case c.Config != "" && !reflect.ValueOf(c.Upstream).IsZero():
 		return errors.New("with --config, each upstream's prefix, folder, variables, receipt and sandbox go in the file")
 	case c.Config == "-":
@@ -123,6 +125,9 @@ func (c *mcpCmd) upstreams() ([]gateway.Upstream, error) {
 
 func (f commandFlags) upstream(command []string) (gateway.Upstream, error) {
 	u := gateway.Upstream{Name: filepath.Base(command[0]), Prefix: f.Prefix, Receipt: f.Receipt, Command: command, Dir: f.Dir, Env: map[string]gateway.Value{}}
+	if err := gateway.CheckPrefix(f.Prefix); err != nil {
+		return u, fmt.Errorf("--prefix: %w", err)
+	}
 	if f.Sandbox {
 		u.Sandbox = &sandbox.Config{Read: f.Read, Write: f.Write}
 	} else if len(f.Read)+len(f.Write) > 0 {
@@ -133,9 +138,11 @@ func (f commandFlags) upstream(command []string) (gateway.Upstream, error) {
 		switch secret := i >= len(f.Env); {
 		case !gateway.IsVariableName(name):
 			return u, errors.New("--env and --secret start with the name of one variable")
-		case secret && hasValue && value == "":
-			return u, fmt.Errorf("--secret %s names no file", name)
 		case secret && hasValue:
+			// The value is not quoted, since it may be the secret itself.
+			if _, err := os.Stat(value); err != nil {
+				return u, withHint(fmt.Errorf("the file of --secret %s cannot be found", name), "after = comes the name of a file, never the secret itself")
+			}
 			u.Env[name] = gateway.Value{File: value}
 		case secret:
 			u.Env[name] = gateway.Value{Variable: name}

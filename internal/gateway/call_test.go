@@ -247,3 +247,12 @@ func TestStandingGrantOpensOneRunForEachStart(t *testing.T) {
 	equal(t, used, runs[0].Id, runs[0].Id, runs[1].Id, runs[1].Id)
 	equal[any](t, []any{len(runs), runs[1].State, r.spent()}, 2, remitv1.GrantState_GRANT_STATE_REVOKED, "10")
 }
+
+func TestApprovalCoversTheRepeatThoughItsKeyIsMintedAfresh(t *testing.T) {
+	r := newRig(t)
+	r.editBundle("tier: T3", "tier: T3\n  require_key: true")
+	a := r.stdio()
+	r.approve("olga", a.expect("approval_required", "publish", hi).status("approval_id"))
+	a.expect("ok", "publish", hi)
+	equal(t, r.upstream.calls(), "publish "+hi)
+}

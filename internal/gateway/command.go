@@ -73,7 +73,7 @@ func (l *link) logLine(line []byte) {
 	if len(line) > maxLogLine {
 		line = []byte(longLogLine)
 	}
-	if text := l.masker().Mask(strings.TrimRight(string(line), "\r\n")); text != "" {
+	if text := l.masker().Hiding(l.credentials.knownLines()...).Mask(strings.TrimRight(string(line), "\r\n")); text != "" {
 		fmt.Fprintf(l.gateway.config.Stderr, "%s: %s\n", l.Name, diag.Printable(text))
 	}
 }

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"errors"
 	"net/netip"
 	"net/url"
 	"path/filepath"
@@ -66,6 +67,14 @@ var (
 
 // IsVariableName reports whether text can name an environment variable.
 func IsVariableName(text string) bool { return variableName.MatchString(text) }
+
+// CheckPrefix refuses what no contract's name could start with.
+func CheckPrefix(text string) error {
+	if text != "" && !plainName.MatchString(text) {
+		return errors.New("use at most 64 letters, digits, dots, hyphens and underscores")
+	}
+	return nil
+}
 
 // ParseConfig reads a file of upstreams. Paths in it start from its folder. Its error is a diag.List,
 // which quotes no line, since a line may hold a secret.
@@ -243,8 +252,8 @@ func filled(node yamlfile.Node) string {
 
 func plain(node yamlfile.Node) string {
 	text := node.String()
-	if text != "" && !plainName.MatchString(text) {
-		node.Errorf("use at most 64 letters, digits, dots, hyphens and underscores")
+	if err := CheckPrefix(text); err != nil {
+		node.Errorf("%v", err)
 	}
 	return text
 }

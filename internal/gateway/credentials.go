@@ -68,7 +68,23 @@ func (c *credentials) remember(secret string) {
 func (c *credentials) known() []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.Clone(c.used)
+	known := slices.Clone(c.used)
+	for _, secret := range c.used {
+		// A header's value comes back without its scheme, as in "Bearer …".
+		if words := strings.Fields(secret); len(words) == 2 && len(words[1]) >= shortestPart {
+			known = append(known, words[1])
+		}
+	}
+	return known
+}
+
+// shortestPart keeps a brace or a short word from being masked everywhere.
+const shortestPart = 8
+
+// knownLines is for text that is masked a line at a time, where a key of several lines is never whole.
+func (c *credentials) knownLines() []string {
+	lines := strings.Split(strings.Join(c.known(), "\n"), "\n")
+	return slices.DeleteFunc(lines, func(line string) bool { return len(strings.TrimSpace(line)) < shortestPart })
 }
 
 func (c *credentials) read(v Value) (string, error) {

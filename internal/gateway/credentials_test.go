@@ -132,10 +132,14 @@ func TestCommandGetsOnlyTheListedEnvironment(t *testing.T) {
 	lacks(t, r.log.String(), "open-sesame", "\x1b")
 }
 
-func TestSandboxHoldsTheCommandToItsFolders(t *testing.T) {
+func needBubblewrap(t *testing.T) {
 	if err := exec.Command("bwrap", "--unshare-all", "--ro-bind", "/", "/", "true").Run(); err != nil && os.Getenv("CI") != "true" {
 		t.Skipf("this test needs bubblewrap: %v", err)
 	}
+}
+
+func TestSandboxHoldsTheCommandToItsFolders(t *testing.T) {
+	needBubblewrap(t)
 	r := newRig(t)
 	readable, unlisted := filepath.Dir(write("", r.dir, "readable", "a")), filepath.Dir(write("", r.dir, "unlisted", "a"))
 	a := r.stdio(append([]string{"--sandbox", "--write", r.project, "--read", readable}, stdioUpstream()...)...)
@@ -161,6 +165,8 @@ func TestGatewayRefusesToStart(t *testing.T) {
 		"UNSET holds no secret": func() []string { return append([]string{stdio, "--secret", "UNSET"}, stdioUpstream()...) },
 		"did not start":         func() []string { return []string{stdio, "--", "no-such-program"} },
 		"most need --env PATH":  func() []string { return []string{stdio, "--", "/bin/sh", "-c", "exit"} },
+		"--prefix: use at most": func() []string { return append([]string{stdio, "--prefix", "a b"}, stdioUpstream()...) },
+		"the command is empty":  func() []string { return []string{stdio, "--", ""} },
 		"is revoked":            func() []string { return []string{"--grant", ended, r.config()} },
 		"either --grant":        func() []string { return []string{r.config()} },
 		"or --config":           func() []string { return []string{stdio} },
@@ -178,4 +184,32 @@ func TestGatewayRefusesToStart(t *testing.T) {
 			t.Errorf("want %q, got %v: %s", want, err, printed)
 		}
 	}
+}
+
+func TestPartsOfACredentialAreMaskedToo(t *testing.T) {
+	r := newRig(t)
+	r.env = []string{"HEADER=Bearer open-sesame"}
+	has(t, r.stdio(r.config("headers: {Authorization: {env: HEADER}}")).expect("ok", "inspect", "").text(), "I was given [masked secret]")
+
+	key := write("{\r\n  first-line-of-the-key\r\n  second-line-of-the-key\r\n}\r\n", r.dir, "key")
+	a := r.stdio(append([]string{"--secret", "API_CREDENTIAL=" + key}, stdioUpstream()...)...)
+	must(0, a.Close())
+	has(t, r.log.String(), "started with")
+	lacks(t, r.log.String(), "line-of-the-key")
+}
+
+func TestNoMessageRepeatsASecretThatWasPutInAURLOrAFlag(t *testing.T) {
+	r := newRig(t)
+	r.upstream.stop()
+	r.upstream.URL += "/s/open-sesame/a b?k=open-sesame"
+	for want, args := range map[string][]string{
+		"connection refused": {r.config()},
+		"--secret API":       append([]string{"--secret", "API=open-sesame"}, stdioUpstream()...),
+	} {
+		if r.command(append([]string{"--grant", r.grant}, args...)...).Run() == nil {
+			t.Fatalf("it started with %q", args)
+		}
+		has(t, r.log.String(), want)
+	}
+	lacks(t, r.log.String(), "open-sesame")
 }

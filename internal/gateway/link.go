@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -144,9 +145,12 @@ func allPages[T, Page any](fetch func(cursor string) (*Page, error), read func(*
 // masker hides the credentials that the upstream has been given.
 func (l *link) masker() *output.Checker { return secretsOnly.Hiding(l.credentials.known()...) }
 
+// urlTail is all of a quoted URL but its host. Hosted servers often take their key there.
+var urlTail = regexp.MustCompile(`("https?://[^/?"]*)(?:[^"\\]|\\.)*"`)
+
 // describe words an upstream's error for the log.
 func (l *link) describe(err error) string {
-	return diag.Printable(diag.Shorten(l.masker().Mask(err.Error()), 500))
+	return diag.Printable(diag.Shorten(l.masker().Mask(urlTail.ReplaceAllString(err.Error(), `$1"`)), 500))
 }
 
 // unreachable is for a failure before anything was sent.

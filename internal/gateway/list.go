@@ -35,6 +35,10 @@ func (g *Gateway) listTools(ctx context.Context, who caller) (mcp.Result, error)
 			result.Tools = append(result.Tools, t.listed)
 		}
 	}
+	if len(result.Tools) == 0 {
+		g.log.Warn("no tool is offered: each needs a place in the grant, a policy that permits it, and a contract named with its upstream's prefix",
+			"grant", who.grantID, "usable_contracts", len(tools))
+	}
 	return result, nil
 }
 

@@ -137,3 +137,11 @@ func TestSamplingAndRootsAreRefusedUnlessConfigured(t *testing.T) {
 		lacks(t, allowed, "the-agents-root")
 	}
 }
+
+func TestLogSaysWhyNoToolIsOffered(t *testing.T) {
+	r := newRig(t)
+	a := r.stdio(r.config("prefix: typo_"))
+	equal(t, a.tools())
+	must(0, a.Close())
+	has(t, r.log.String(), "no tool is offered", "prefix")
+}

@@ -35,7 +35,7 @@ func TestReadmeProtectsAServerInThreeCommands(t *testing.T) {
 		command := exec.Command("bash", "-c", line)
 		command.Dir, command.Stderr = r.dir, &r.log
 		command.Env = append(doctest.Environment(), "HOME="+r.dir, "REMIT_GRPC=127.0.0.1:0", "REMIT_HTTP=127.0.0.1:0",
-			"PATH="+filepath.Dir(remittest.Binary(t))+string(os.PathListSeparator)+os.Getenv("PATH"))
+			"PATH="+strings.Join([]string{filepath.Dir(remittest.Binary(t)), r.dir + "/node_modules/.bin", os.Getenv("PATH")}, string(os.PathListSeparator)))
 		return command
 	}
 	server := shell("exec env " + strings.TrimSuffix(commands[0], "&"))
@@ -60,4 +60,18 @@ func TestReadmeProtectsAServerInThreeCommands(t *testing.T) {
 	must(0, shell(strings.Replace(approve, " ID", " "+id, 1)+" --yes").Run())
 	a.expect("ok", "write_file", arguments)
 	equal(t, []string{onDisk(project, "notes.txt")}, "changed")
+
+	t.Run("and so do the other pages' commands", func(t *testing.T) {
+		pages := onDisk(remittest.Path("policies/filesystem/README.md")) + onDisk(remittest.Path("docs/gateway.md"))
+		lines := regexp.MustCompile(`(?m)^remit mcp .*--grant.*`).FindAllString(strings.ReplaceAll(pages, "\\\n", ""), -1)
+		equal(t, []int{len(lines)}, 3)
+		for _, line := range lines {
+			if strings.Contains(line, "--sandbox") {
+				needBubblewrap(t)
+			}
+			a := r.connect(&mcp.CommandTransport{Command: shell(line)}, "")
+			a.T = t
+			equal(t, []string{a.expect("ok", "read_text_file", `{"path":"notes.txt"}`).text()}, "changed")
+		}
+	})
 }
