@@ -3,6 +3,8 @@ package main
 import (
 	"cmp"
 	"errors"
+	"io/fs"
+	"strings"
 
 	"github.com/cedar-policy/cedar-go/types"
 
@@ -38,6 +40,9 @@ func (c *evalRequest) request() (request policy.Plain, err error) {
 	request = policy.Plain{Principal: uid("--principal", c.Principal, ""), Action: uid("--action", c.Action, "Action"), Resource: uid("--resource", c.Resource, "")}
 	if err == nil && c.Context != "" {
 		err = readJSONFile(c.Context, func(root yamlfile.Node) { request.ContextJSON = contextIn(root) })
+		if errors.Is(err, fs.ErrNotExist) && strings.HasPrefix(c.Context, "{") {
+			err = withHint(err, "--context takes a file, or - for standard input")
+		}
 	}
 	return request, err
 }

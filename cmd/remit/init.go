@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"os/exec"
+	"strings"
 	"time"
 
 	"github.com/remit-pdp/remit/internal/scaffold"
@@ -78,7 +81,7 @@ func (c *initCmd) tools(ctx context.Context) (*scaffold.ToolList, error) {
 		defer cancel()
 		list, err := scaffold.ListServer(ctx, c.Command, buildVersion())
 		if err != nil {
-			return nil, withHint(err, "the command must speak MCP on its standard input and output, and print nothing else there")
+			return nil, withHint(err, "%s", c.commandHint(err))
 		}
 		return list, nil
 	}
@@ -87,4 +90,17 @@ func (c *initCmd) tools(ctx context.Context) (*scaffold.ToolList, error) {
 		return nil, err
 	}
 	return scaffold.ReadTools(c.FromTools, data)
+}
+
+// commandHint tells a command that did not start from one that did not answer.
+func (c *initCmd) commandHint(err error) string {
+	switch program := c.Command[0]; {
+	case !errors.Is(err, exec.ErrNotFound) && !errors.Is(err, fs.ErrNotExist):
+		return "the command must speak MCP on its standard input and output, and print nothing else there"
+	case strings.Contains(program, "://"):
+		return "--from-mcp starts a program; for a server at a URL, save its tools/list result and use --from-tools"
+	case strings.ContainsAny(program, " ="):
+		return "no shell reads the command: give each word as an argument of its own, and set variables before remit"
+	}
+	return fmt.Sprintf("the folder comes first, and here it is %s: remit init DIR --from-mcp -- PROGRAM ARGUMENT...", c.Dir)
 }

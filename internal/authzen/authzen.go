@@ -31,6 +31,9 @@ const (
 	tenantHeader    = "Remit-Tenant"
 	requestIDHeader = "X-Request-ID"
 
+	// maxTokens bounds a parsed body, which for a list of digits is a hundred times the size of its text.
+	maxTokens = 250_000
+
 	maxLoggedRequestIDRunes = 200
 	causeTooLarge           = "REQUEST_TOO_LARGE"
 )
@@ -142,7 +145,10 @@ func readBody(w http.ResponseWriter, r *http.Request, admit func(bytes int) erro
 	if err := admit(len(data)); err != nil {
 		return canon.Value{}, err
 	}
-	body, err := canon.Parse(string(bytes.TrimPrefix(data, []byte("\ufeff"))))
+	if data = bytes.TrimPrefix(data, []byte("\ufeff")); hasTooManyTokens(data) {
+		return canon.Value{}, fault.Invalid("the body", "it may have at most %d keys, values and brackets", maxTokens)
+	}
+	body, err := canon.Parse(string(data))
 	if err != nil {
 		return body, fault.Invalid("the body", "%v", err)
 	}
@@ -150,6 +156,20 @@ func readBody(w http.ResponseWriter, r *http.Request, admit func(bytes int) erro
 		return body, fault.Invalid("the body", "it must be a JSON object")
 	}
 	return body, nil
+}
+
+// hasTooManyTokens leaves it to the parser to report bad syntax, where it stops too.
+func hasTooManyTokens(data []byte) bool {
+	if len(data) <= maxTokens {
+		return false
+	}
+	tokens := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	for range maxTokens + 1 {
+		if _, err := tokens.ReadToken(); err != nil {
+			return false
+		}
+	}
+	return true
 }
 
 func writeJSON(w http.ResponseWriter, response any) {

@@ -173,5 +173,8 @@ func TestLimitsAreRefusedByName(t *testing.T) {
 	h.expect("evaluation", object(alice, read, first, padded(64<<10)), "400 context: it may have at most 65536 bytes")
 	h.expect("evaluation", object(alice, read, first, padded(4<<20)), "413 …4 MiB")
 	h.expect("evaluation", object(alice, read, resource("record:"+strings.Repeat("x", 1025))), "400 resource.id: …1024 bytes")
+	wide := func(n int) string { return `"wide": [` + strings.Repeat("0,", n) + "0]" }
+	h.expect("evaluations", object(alice, read, first, many(1), wide(maxTokens-100)), "[true]")
+	h.expect("evaluations", object(alice, read, first, many(1), wide(maxTokens)), "400 the body: it may have at most 250000 keys…")
 	h.expect("evaluation", object(alice, read, first, `"deep": `+strings.Repeat("[", 100)+strings.Repeat("]", 100)), "400 the body: …64…")
 }

@@ -76,5 +76,9 @@ func reportStray(at diag.Position, k kind, data []byte, problems *diag.List) {
 	if k == otherData {
 		why = cmp.Or(misplaced(data), why)
 	}
-	problems.Errorf(at, "%s", why.message).Hint = why.hint
+	problem := problems.Errorf(at, "%s", why.message)
+	problem.Hint = why.hint
+	if folder, _, nested := strings.Cut(at.File, "/tools/"); nested && why == strayContract {
+		problem.Hint = "if the bundle is " + folder + ", name that folder; otherwise " + why.hint
+	}
 }

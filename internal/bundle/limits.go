@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -35,6 +36,7 @@ func (r *settingsReader) readLimit(entry yamlfile.Node) *limit.Limit {
 	r.readCoverage(l, fields.Get("tools"), fields.Get("except_tools"))
 	r.readPer(l, members(fields.Get("per")))
 	readMeasure(l, fields)
+	r.checkUnit(l, fields.Get("unit"))
 	readDuration(fields.Get("window"), &l.Window, longestTime)
 	l.OnBreach = r.readBreach(fields.Get("on_breach"))
 	return l
@@ -143,7 +145,34 @@ func readMeasure(l *limit.Limit, fields yamlfile.Fields) {
 	}
 }
 
+// checkUnit only warns, since a caller may send extra_cost in a unit that no contract names.
+func (r *settingsReader) checkUnit(l *limit.Limit, node yamlfile.Node) {
+	if amount.CheckUnit(l.Unit) != nil || len(r.tools.broken) > 0 {
+		return
+	}
+	costs := func(tool string) bool {
+		_, found := slices.BinarySearch(r.tools.byUnit[l.Unit], tool)
+		return found
+	}
+	counted := func(tool string) bool {
+		_, excepted := slices.BinarySearch(l.ExceptTools, tool)
+		return !excepted
+	}
+	if slices.ContainsFunc(l.Tools, costs) || len(l.Tools) == 0 && slices.ContainsFunc(r.tools.byUnit[l.Unit], counted) {
+		return
+	}
+	problem := node.Warnf("no tool that the limit covers has a cost in %s, so it may never count anything", l.Unit)
+	problem.Hint = "add " + l.Unit + " to a contract's cost, or to its estimate if the caller sends it"
+	if r.tools.suggestions++; r.tools.byUnit[l.Unit] == nil && r.tools.suggestions <= maxSuggestions {
+		problem.Hint = cmp.Or(diag.Suggest(l.Unit, slices.Collect(maps.Keys(r.tools.byUnit))), problem.Hint)
+	}
+}
+
 func (r *settingsReader) readBreach(node yamlfile.Node) limit.Breach {
+	if node.IsScalar() {
+		node.Errorf("on_breach is a mapping").Hint = "write it like {halt: run}, {tier: T3} or {notify: oncall}; without it the call is refused"
+		return limit.Breach{}
+	}
 	fields := node.Fields("halt", "notify", "tier")
 	notify, tier := fields.Get("notify"), fields.Get("tier")
 	breach := limit.Breach{Halt: fields.Get("halt").OneOf("run", "agent", "user", "tool", "tenant"), Notify: notify.String()}

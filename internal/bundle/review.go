@@ -18,13 +18,13 @@ func Review(dir string, earlier []*contract.Contract) (*Bundle, diag.List) {
 	entries := entryIndex{files: files, byPlace: map[diag.Position]yamlfile.Node{}}
 	for _, c := range tools.sorted() {
 		for _, remark := range c.Advice() {
-			problems.Warnf(entries.place(c, remark.Key), "%s", remark.Message).Hint = remark.Hint
+			problems.Warnf(entries.place(c, remark), "%s", remark.Message).Hint = remark.Hint
 		}
 	}
 	for _, old := range earlier {
 		if c := tools.byName[old.Name]; c != nil {
 			for _, remark := range c.Unversioned(old) {
-				problems.Errorf(entries.place(c, remark.Key), "%s", remark.Message).Hint = remark.Hint
+				problems.Errorf(entries.place(c, remark), "%s", remark.Message).Hint = remark.Hint
 			}
 		}
 	}
@@ -41,6 +41,13 @@ func Review(dir string, earlier []*contract.Contract) (*Bundle, diag.List) {
 func ReadContracts(dir string) ([]*contract.Contract, error) {
 	files, problems := read(dir)
 	contracts := files.tools(&problems).sorted()
+	if len(contracts) == 0 { // It may be the folder above or below the one that was meant.
+		for name, data := range files {
+			if kindOf(name) == otherData && misplaced(data) == strayContract {
+				reportStray(diag.Position{File: name}, otherData, data, &problems)
+			}
+		}
+	}
 	problems.Sort()
 	problems.AddExcerpts(files)
 	return contracts, within(dir, problems).Err()
@@ -69,18 +76,20 @@ type entryIndex struct {
 	byPlace map[diag.Position]yamlfile.Node
 }
 
-// place returns where a key of the contract is written, or failing that where the contract starts.
-func (x entryIndex) place(c *contract.Contract, key string) diag.Position {
+// place returns where a remark's key is written, or failing that where the contract starts.
+func (x entryIndex) place(c *contract.Contract, remark contract.Remark) diag.Position {
 	if _, indexed := x.byPlace[c.At]; !indexed {
 		root, _ := yamlfile.Parse(c.At.File, x.files[c.At.File], &diag.List{})
 		for _, entry := range root.OneOrList() {
 			x.byPlace[entry.At()] = entry
 		}
 	}
-	for _, pair := range x.byPlace[c.At].Pairs() {
-		if pair.Key.String() == key {
-			return pair.Key.At()
+	at, node := c.At, x.byPlace[c.At]
+	for _, step := range append([]string{remark.Key}, remark.Below...) {
+		if key := node.Key(step); key.Present() {
+			at = key.At()
 		}
+		node = node.Child(step)
 	}
-	return c.At
+	return at
 }

@@ -102,6 +102,7 @@ func TestImpossibleSettings(t *testing.T) {
 		limited("per: [derived.payee]"):                    `"look", which does not derive`,
 		limited("unit: usd, count: denials"):               "not both",
 		limited("unit: US$"):                               "usd or tokens",
+		limited("on_breach: halt"):                         "like {halt: run}",
 		limited("window: 0s"):                              "between 1ms",
 		limited("on_breach: {notify: ops}"):                "unknown channel",
 		limited("on_breach: {tier: T1}"):                   "use T2, T3 or T4",
@@ -110,6 +111,18 @@ func TestImpossibleSettings(t *testing.T) {
 	} {
 		b, problems := Compile(sample("remit.yaml", "\n"+text))
 		wantOnly(t, b, problems, "remit.yaml:2:", want)
+	}
+}
+
+func TestALimitInAUnitThatItsToolsLackIsWarnedOf(t *testing.T) {
+	for keys, want := range map[string]string{
+		"unit: usd": "", "unit: usd, tools: [pay, look]": "", "unit: tokens, except_tools: look": "",
+		"unit: uds": `did you mean "usd"?`, "unit: usd, tools: look": "add usd to", "unit: usd, except_tools: pay": "add usd to",
+	} {
+		b, problems := Compile(sample("tools/all.yaml", twoTools+"  cost: {usd: 1}\n  estimate: tokens\n", "remit.yaml", "limits: [{id: a, max: 1, "+keys+"}]"))
+		if b == nil || (want == "") != (len(problems) == 0) || !strings.Contains(problems.Error(), want) {
+			t.Errorf("%s: %v", keys, problems)
+		}
 	}
 }
 

@@ -19,13 +19,14 @@ const maxSuggestions = 50
 // refers to them is not reported as well.
 type toolbox struct {
 	byName      map[string]*contract.Contract
-	names       []string // sorted
+	names       []string            // sorted
+	byUnit      map[string][]string // the tools that have a cost or an estimate in it, sorted
 	broken      map[string]bool
 	suggestions int
 }
 
 func readTools(files Files, problems *diag.List) *toolbox {
-	t := &toolbox{byName: map[string]*contract.Contract{}, broken: map[string]bool{}}
+	t := &toolbox{byName: map[string]*contract.Contract{}, byUnit: map[string][]string{}, broken: map[string]bool{}}
 	for _, file := range slices.Sorted(maps.Keys(files)) {
 		before := len(*problems)
 		contracts := contract.Parse(file, files[file], problems)
@@ -38,6 +39,11 @@ func readTools(files Files, problems *diag.List) *toolbox {
 	}
 	maps.DeleteFunc(t.broken, func(name string, _ bool) bool { return t.byName[name] != nil })
 	t.names = slices.Sorted(maps.Keys(t.byName))
+	for _, name := range t.names {
+		for _, unit := range t.byName[name].Units() {
+			t.byUnit[unit] = append(t.byUnit[unit], name)
+		}
+	}
 	return t
 }
 

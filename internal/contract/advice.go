@@ -15,21 +15,31 @@ const (
 	unboundedStrings = "unbounded_strings"
 	noOutputSchema   = "no_output_schema"
 	noAnnotations    = "no_annotations"
+	ignoredKeywords  = "ignored_keywords"
 )
 
 // Remark is something to tell a contract's author about one of its keys.
-type Remark struct{ Key, Message, Hint string }
+type Remark struct {
+	Key, Message, Hint string
+	Below              canon.Pointer // the place within the key's value, if any
+}
 
-// Advice returns what a write tool's contract leaves open and has not waived.
+func orWaive(remedy, kind string) string {
+	return fmt.Sprintf("%s; or, if the definition is not yours to change, add %s to the contract's waive list", remedy, kind)
+}
+
+// Advice returns what a contract leaves open and has not waived.
 func (c *Contract) Advice() []Remark {
-	if !c.Class.Writes() {
-		return nil
-	}
 	var remarks []Remark
+	if !slices.Contains(c.waived, ignoredKeywords) {
+		remarks = c.idleKeywords()
+	}
+	if !c.Class.Writes() {
+		return remarks
+	}
 	advise := func(kind, key, lack, remedy string) {
 		if !slices.Contains(c.waived, kind) {
-			remarks = append(remarks, Remark{key, "the write tool " + c.Name + " " + lack,
-				fmt.Sprintf("%s; or, if the definition is not yours to change, add %s to the contract's waive list", remedy, kind)})
+			remarks = append(remarks, Remark{Key: key, Message: "the write tool " + c.Name + " " + lack, Hint: orWaive(remedy, kind)})
 		}
 	}
 	if loose := c.unboundedText(); len(loose) > 0 {

@@ -18,6 +18,8 @@ const (
 	unbounded = math.MaxInt
 	// maxInPlace bounds the subschemas that describe one value, since references can double them at each step.
 	maxInPlace = 10_000
+	// maxSubschemas is there because the library's time grows with their square.
+	maxSubschemas = 10_000
 )
 
 // builder makes nodes of the library's compiled schema.
@@ -34,6 +36,9 @@ func build(text string) (*builder, []flaw) {
 	if err != nil {
 		return nil, []flaw{{message: err.Error()}}
 	}
+	if countSubschemas(document) > maxSubschemas {
+		return nil, []flaw{{message: fmt.Sprintf("the schema has more than %d objects and booleans", maxSubschemas), hint: "put what repeats under $defs"}}
+	}
 	compiled, err := compile(document)
 	if err != nil {
 		return nil, describeFlaws(document, err)
@@ -47,6 +52,17 @@ func build(text string) (*builder, []flaw) {
 		}
 	}
 	return b, nil
+}
+
+// countSubschemas counts the values that could be one.
+func countSubschemas(v canon.Value) (count int) {
+	if v.Kind == canon.Object || v.Kind == canon.Bool {
+		count++
+	}
+	for _, item := range v.Items {
+		count += countSubschemas(item)
+	}
+	return count
 }
 
 // settle works out the possible types of n, and refuses combinators that never end.

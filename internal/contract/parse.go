@@ -20,6 +20,7 @@ const (
 	maxNameRunes   = 128
 	maxNameBytes   = 256 // what a call can name
 	defaultTimeout = 5 * time.Minute
+	longestTimeout = 365 * 24 * time.Hour
 )
 
 var (
@@ -153,6 +154,8 @@ func (r reader) readHandling() {
 	if node.IsScalar() {
 		if timeout, ok := yamlfile.ParseDuration(node.String()); ok && timeout == 0 {
 			node.Errorf("timeout must be more than zero").Hint = "leave it out to use the default"
+		} else if timeout > longestTimeout {
+			node.Errorf("timeout can be at most 1y")
 		}
 	}
 	r.Timeout = cmp.Or(node.Duration(), defaultTimeout)
@@ -221,13 +224,35 @@ func (r reader) readOutput() {
 		r.Output.MaskPatterns = append(r.Output.MaskPatterns, text)
 	}
 	for _, node := range fields.Get("mask_fields").OneOrList() {
-		r.Output.MaskFields = append(r.Output.MaskFields, readPointer(node))
+		pointer := readPointer(node)
+		r.Output.MaskFields = append(r.Output.MaskFields, pointer)
+		r.warnOfMisspeltField(node, pointer)
+	}
+}
+
+// warnOfMisspeltField says nothing of a name like no other, since a result may have keys that are not declared.
+func (r reader) warnOfMisspeltField(at yamlfile.Node, pointer canon.Pointer) {
+	described, _ := loadSchema(r.OutputSchema)
+	if described == nil {
+		return
+	}
+	var s survey
+	n := described.root
+	for i, step := range pointer {
+		next := s.step(n, step)
+		if next == nil {
+			if hint := diag.Suggest(step, n.declaredNames()); hint != "" && step != canon.Each {
+				at.Warnf("outputSchema does not declare %s, so the mask may hide nothing", pointer[:i+1]).Hint = hint
+			}
+			return
+		}
+		n = next
 	}
 }
 
 func (r reader) readWaivers() {
 	for _, node := range r.fields.Get("waive").OneOrList() {
-		r.waived = append(r.waived, node.OneOf(unboundedStrings, noOutputSchema, noAnnotations))
+		r.waived = append(r.waived, node.OneOf(unboundedStrings, noOutputSchema, noAnnotations, ignoredKeywords))
 	}
 }
 
@@ -240,7 +265,7 @@ func readPointer(node yamlfile.Node) canon.Pointer {
 	case text == "":
 		node.Errorf("the pointer is empty").Hint = "name an argument, as in /amount"
 	case text[0] != '/':
-		node.Errorf("%q: %v", text, err).Hint = fmt.Sprintf("did you mean %q?", "/"+strings.ReplaceAll(text, ".", "/"))
+		node.Errorf("%q: %v", text, err).Hint = fmt.Sprintf("did you mean %q?", "/"+strings.ReplaceAll(strings.TrimLeft(text, "$."), ".", "/"))
 	case err != nil:
 		node.Errorf("%q: %v", text, err)
 	}

@@ -14,6 +14,7 @@ import (
 
 var (
 	identifier    = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	pointerLike   = regexp.MustCompile(`^(/|\$\.|\pL)`) // also one that lacks its slash
 	entityType    = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*(::[A-Za-z_][A-Za-z0-9_]*)*$`)
 	resourceKinds = map[string]ResourceKind{"entity": Entity, "path": Path, "url": URL}
 	defaultTypes  = map[ResourceKind]string{Path: "Path", URL: "Host"}
@@ -117,7 +118,7 @@ func (r reader) readResource(node yamlfile.Node) Resource {
 func (r reader) readCost() {
 	for _, pair := range r.fields.Get("cost").Pairs() {
 		p := price{unit: readUnit(pair.Key)}
-		if pair.Value.IsScalar() && strings.HasPrefix(pair.Value.String(), "/") {
+		if pair.Value.IsScalar() && pointerLike.MatchString(pair.Value.String()) {
 			p.from = r.argument(pair.Value, asAmount)
 		} else {
 			p.fixed = pair.Value.Amount()

@@ -75,6 +75,10 @@ var brokenContracts = [][3]string{
 	{"type: Invoice,", "kind: url, expand: members,", "expand is only for entities"},
 	{"type: number, exclusiveMinimum: 0", "type: boolean", "18:13: /amount has type boolean, but must be a number"},
 	{"usd: /amount", "USD: /amount", `did you mean "usd"?`},
+	{"usd: /amount", "usd: amount", `did you mean "/amount"?`},
+	{"from: /invoice_id", "from: $.invoice_id", `did you mean "/invoice_id"?`},
+	{"sensitive: [/note]", "timeout: 366d", "at most 1y"},
+	{"maxLength: 500", "allOf: [" + strings.Repeat("true,", maxSubschemas) + "]", "more than 10000 objects"},
 	{"usd: /amount", "usd: -5", "cannot be negative"},
 	{"scan: [/note]", "scan: [/amount]", "/amount has type number, but must be text"},
 	{"sensitive: [/note]", "sensitive: [/amount]", "20:13: /amount gives a cost, so it cannot be sensitive"},
@@ -125,6 +129,17 @@ func TestAListKeepsItsSoundContracts(t *testing.T) {
 	contracts := Parse("tools.json", []byte(`[{"name":"a","class":"C9","version":-1}, 5, {"name":"b","class":"C1"}]`), &problems)
 	if len(contracts) != 1 || contracts[0].Name != "b" || len(problems) != 3 {
 		t.Fatal(contracts, problems)
+	}
+}
+
+func TestAMisspeltMaskIsAWarning(t *testing.T) {
+	for pointer, want := range map[string]int{"/cards/*/numbr": 1, "/cards/*/number": 0, "/undeclared": 0} {
+		var problems diag.List
+		Parse("tool.yaml", []byte(`{name: t, class: C1, output: {mask_fields: "`+pointer+`"},
+  outputSchema: {properties: {cards: {type: array, items: {properties: {number: {}}}}}}}`), &problems)
+		if problems.Err() != nil || len(problems) != want || strings.Count(problems.Error(), `did you mean "number"?`) != want {
+			t.Errorf("%s: %v", pointer, problems)
+		}
 	}
 }
 

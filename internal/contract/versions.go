@@ -14,8 +14,8 @@ func (c *Contract) Unversioned(old *Contract) []Remark {
 	var remarks []Remark
 	note := func(changed bool, key, format string, args ...any) {
 		if changed {
-			remarks = append(remarks, Remark{key, fmt.Sprintf(format, args...),
-				fmt.Sprintf("set version: %d; grants given for version %d then stop covering the tool", uint64(old.Version)+1, old.Version)})
+			remarks = append(remarks, Remark{Key: key, Message: fmt.Sprintf(format, args...),
+				Hint: fmt.Sprintf("set version: %d; grants given for version %d then stop covering the tool", uint64(old.Version)+1, old.Version)})
 		}
 	}
 	if c.Version < old.Version {

@@ -75,6 +75,21 @@ func Suggest(word string, known []string) string {
 	return fmt.Sprintf("did you mean %q?", best)
 }
 
+// JSONHint says what a syntax error of jsontext's is likely to come from, or returns "".
+func JSONHint(err error) string {
+	for _, habit := range [][2]string{
+		{`character ',' at start`, "JSON has no comma after the last member"},
+		{`character '/'`, "JSON has no comments"},
+		{`character '\''`, "JSON has text in double quotes"},
+		{"character '`'", "remove the lines of backticks"},
+	} {
+		if strings.Contains(err.Error(), habit[0]) {
+			return habit[1]
+		}
+	}
+	return ""
+}
+
 func editDistance(a, b string) int {
 	row := make([]int, len(b)+1)
 	for j := range row {

@@ -29,7 +29,7 @@ func (s *Set) ParseEntities(file string, data []byte, problems *diag.List) []typ
 		f.reader.schema = s.schema
 	}
 	if err := f.readList(); err != nil {
-		problems.Errorf(f.lines.ofError(err), "entities must be one JSON list: %s", syntaxProblem(err))
+		problems.Errorf(f.lines.ofError(err), "entities must be one JSON list: %s", syntaxProblem(err)).Hint = diag.JSONHint(err)
 		return nil
 	}
 	f.checkCycles()

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -11,6 +12,9 @@ import (
 // maxNesting bounds the depth of Cedar text. cedar-go recurses without a limit, and Go cannot
 // recover from a stack overflow.
 const maxNesting = 200
+
+// maxAnnotations is there because cedar-go compares each annotation with all before it.
+const maxAnnotations = 200
 
 // token is a word, a string with its quotes, or one other character. That is enough to split a
 // file, bound its nesting and place a message; cedar-go does the parsing.
@@ -24,6 +28,9 @@ type source struct {
 	file   string
 	text   string // from the first token to the last
 	tokens []token
+
+	indexOnce sync.Once
+	byWord    map[string][]int // tokens by their text, less any quotes; made for the first problem
 }
 
 // lexer walks text whose lines end in line feeds.
@@ -114,11 +121,16 @@ func (s *source) start() diag.Position { return s.at(s.tokens[0]) }
 // find returns the place of a word, bare or quoted, and failing that the start. It prefers a
 // place where the word follows one of the given tokens.
 func (s *source) find(word string, after ...string) diag.Position {
-	at, found, quoted := s.start(), false, `"`+word+`"`
-	for i, t := range s.tokens {
-		if t.text != word && t.text != quoted {
-			continue
+	s.indexOnce.Do(func() {
+		s.byWord = map[string][]int{}
+		for i, t := range s.tokens {
+			bare := strings.TrimSuffix(strings.TrimPrefix(t.text, `"`), `"`)
+			s.byWord[bare] = append(s.byWord[bare], i)
 		}
+	})
+	at, found := s.start(), false
+	for _, i := range s.byWord[word] {
+		t := s.tokens[i]
 		for _, before := range after {
 			if i > 0 && s.tokens[i-1].text == before {
 				return s.at(t)
@@ -133,7 +145,15 @@ func (s *source) find(word string, after ...string) diag.Position {
 
 // screen refuses what must not reach cedar-go's parser, and reports whether the text is free of it.
 func (s *source) screen(problems *diag.List) bool {
+	annotations := 0
 	for i, t := range s.tokens {
+		if t.text == "@" {
+			annotations++
+		}
+		if annotations > maxAnnotations {
+			problems.Errorf(s.at(t), "a policy may have at most %d annotations", maxAnnotations)
+			return false
+		}
 		if t.text == "/*" {
 			reportBlockComment(s.at(t), problems)
 			return false

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 
@@ -57,8 +58,12 @@ func (s *schema) suggestAction(uid types.EntityUID) string {
 }
 
 func (r *review) checkType(name types.EntityType) {
-	if r.set.schema.types[name] == nil && !isActionType(name) {
-		r.errorf(baseName(name), r.set.schema.suggestType(name), "names the entity type %s, which no schema declares", name)
+	if r.set.schema.types[name] != nil || isActionType(name) {
+		return
+	}
+	f := r.errorf(baseName(name), "", "names the entity type %s, which no schema declares", name)
+	if !r.terse && len(r.findings) <= maxHintedProblems && f.problem.Hint == "" {
+		f.problem.Hint = cmp.Or(r.set.schema.suggestType(name), "declare it in a .cedarschema file: entity "+baseName(name)+";")
 	}
 }
 

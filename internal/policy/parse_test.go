@@ -108,6 +108,8 @@ func TestHabitsOfOtherLanguagesGetOneErrorWithAHint(t *testing.T) {
 		when("context.a\u00a0&& true"):                      {"2:10:", "plain space"},
 		when("[1 2].isEmpty()"):                             {"2:4:", `expected ",", found "2"`},
 		"allow (principal, action, resource);":              {"1:1:", `expected "permit" or "forbid", found "allow"`},
+		"entity A; entity B;":                               {"1:1:", "belong in a .cedarschema"},
+		strings.Repeat("@a ", 201) + scope + ";":            {"1:601:", "at most 200 annotations"},
 		"# all\n" + scope + ";":                             {"1:1:", "with //"},
 		scope + ";\nwhen { true };":                         {"2:1:", "remove the semicolon"},
 		scope + "\n" + scope + ";":                          {"2:1:", "before this one"},

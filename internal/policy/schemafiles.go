@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -141,7 +142,10 @@ func (f *schemaFiles) find(word string) diag.Position {
 
 var (
 	builtinTypes = []string{"String", "Long", "Bool", "Boolean", "ipaddr", "decimal", "datetime", "duration"}
-	quotedWord   = regexp.MustCompile(`"([^"]*)"`)
+	foreignTypes = map[string]string{
+		"int": "write Long", "integer": "write Long", "number": "write Long or decimal", "float": "write decimal", "double": "write decimal",
+	}
+	quotedWord = regexp.MustCompile(`"([^"]*)"`)
 )
 
 // checkReferences reports every type that is used but not declared. cedar-go stops at one.
@@ -152,11 +156,14 @@ func (f *schemaFiles) checkReferences(problems *diag.List) {
 			known[strings.TrimPrefix(string(name)+"::"+declared, "::")] = true
 		}
 	}
+	before, candidates := len(*problems), namesOf(known)
 	for _, name := range namesOf(f.namespaces) {
 		for _, used := range namesOf(typesUsed(f.namespaces[types.Path(name)])) {
 			if !known[used] && !known[name+"::"+used] && !strings.HasPrefix(used, "__cedar::") {
-				problems.Errorf(f.find(baseName(used)), "the schema uses the type %s, which it does not declare", used).
-					Hint = diag.Suggest(used, namesOf(known))
+				problem := problems.Errorf(f.find(baseName(used)), "the schema uses the type %s, which it does not declare", used)
+				if len(*problems)-before <= maxHintedProblems {
+					problem.Hint = cmp.Or(foreignTypes[strings.ToLower(used)], diag.Suggest(used, candidates))
+				}
 			}
 		}
 	}

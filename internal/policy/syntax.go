@@ -112,6 +112,8 @@ func (s *source) syntaxHint(i int, want string) string {
 		return fmt.Sprintf("an entity's ID goes in double quotes: %s::%q", text(-4), text(-1))
 	case i == 0 && (got == "when" || got == "unless"):
 		return "remove the semicolon before it"
+	case i == 0 && (got == "entity" || got == "action" || got == "namespace"):
+		return "declarations belong in a .cedarschema file"
 	case want == `";"` && (got == "permit" || got == "forbid" || got == "@"):
 		return "end the policy before this one with a semicolon"
 	case got == ";" && want == `"}"`:

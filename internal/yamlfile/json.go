@@ -8,6 +8,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v4"
+
+	"github.com/remit-pdp/remit/internal/diag"
 )
 
 // jsonReader makes YAML nodes of JSON. The YAML parser will not do: it refuses surrogate pairs and long keys.
@@ -34,7 +36,7 @@ func (s *source) readJSON(data []byte) *yaml.Node {
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errors.New("the file ends too early")
 	}
-	s.errorf(r.line, r.column, "invalid JSON: %v", err)
+	s.errorf(r.line, r.column, "invalid JSON: %v", err).Hint = diag.JSONHint(err)
 	return nil
 }
 

@@ -127,6 +127,16 @@ func (n Node) Child(step string) Node {
 	return Node{source: n.source}
 }
 
+// Key returns one of a mapping's keys, for its place. It reports nothing.
+func (n Node) Key(name string) Node {
+	for i := 0; n.IsMap() && i < len(n.node.Content); i += 2 {
+		if n.node.Content[i].Value == name {
+			return Node{n.node.Content[i], n.source}
+		}
+	}
+	return Node{source: n.source}
+}
+
 // Fields is a mapping whose keys have been checked.
 type Fields struct{ mapping Node }
 

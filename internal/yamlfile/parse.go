@@ -89,9 +89,23 @@ func (s *source) yamlError(err error, data []byte) {
 	if load.ContextMark.Line > 0 && load.ContextMark.Line != load.Mark.Line {
 		problem.Message += " (" + load.ContextMsg + " at " + load.ContextMark.String() + ")"
 	}
-	if bytes.Contains(data, []byte("\n\t")) {
-		problem.Hint = "indent with spaces, not tabs"
+	problem.Hint = yamlHint(load.Message, data)
+}
+
+func yamlHint(message string, data []byte) string {
+	switch {
+	case strings.Contains(message, "unknown escape"):
+		return "in double quotes a backslash starts an escape: use single quotes for a pattern or a Windows path"
+	case bytes.HasPrefix(data, []byte("```")):
+		return "remove the lines of backticks"
+	case bytes.Contains(data, []byte("\n\t")):
+		return "indent with spaces, not tabs"
+	case bytes.Contains(data, []byte(":\u00a0")), bytes.Contains(data, []byte("\n\u00a0")):
+		return "the file has a no-break space (\\u00a0) where YAML needs a plain one"
+	case strings.Contains(message, "mapping values are not allowed"):
+		return `check the line's indentation, and put text that has ": " in quotes`
 	}
+	return ""
 }
 
 func isNull(node *yaml.Node) bool {
