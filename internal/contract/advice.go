@@ -25,7 +25,10 @@ type Remark struct {
 }
 
 func orWaive(remedy, kind string) string {
-	return fmt.Sprintf("%s; or, if the definition is not yours to change, add %s to the contract's waive list", remedy, kind)
+	if !strings.HasSuffix(remedy, "?") {
+		remedy += ";"
+	}
+	return fmt.Sprintf("%s or, if the definition is not yours to change, add %s to the contract's waive list", remedy, kind)
 }
 
 // Advice returns what a contract leaves open and has not waived.

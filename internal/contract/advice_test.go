@@ -74,8 +74,8 @@ func TestKeywordsThatCheckNothing(t *testing.T) {
 	} {
 		input, got := "{type: object, properties: {a: "+schema+"}}", ""
 		for _, remark := range tool(t, input).Advice() {
-			remedy, _, _ := strings.Cut(remark.Hint, "; or")
-			got += remark.Below.String() + " " + remedy
+			remedy, _, _ := strings.Cut(remark.Hint, " or, if")
+			got += remark.Below.String() + " " + strings.TrimSuffix(remedy, ";")
 		}
 		expect(t, schema, got, nil, want)
 		expect(t, schema, keysOf(tool(t, input, "waive: ignored_keywords").Advice()), nil, "")

@@ -114,9 +114,13 @@ func (r *review) warnOfImpossibleTexts(compared comparedTexts) {
 			continue
 		}
 		choices := namesOf(c.choices)
+		hint := "it is one of " + quotedList(choices)
+		if part == "context.role" && len(choices) == 1 {
+			hint = "a role is a resource's as, and the contracts of these tools have none"
+		}
 		for _, text := range namesOf(c.with) {
 			if !c.choices[text] && len(r.findings) < maxHintedProblems {
-				r.warnf(text, cmp.Or(diag.Suggest(text, choices), "it is one of "+quotedList(choices)), "compares %s with %q, which it never is", part, text)
+				r.warnf(text, cmp.Or(diag.Suggest(text, choices), hint), "compares %s with %q, which it never is", part, text)
 			}
 		}
 	}

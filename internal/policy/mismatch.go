@@ -80,7 +80,7 @@ func (m mismatch) explainComparison(s *schema) (word, hint string) {
 	case isDecimal && isLiteral:
 		hint = fmt.Sprintf("%s is a decimal: write %[1]s %s %s", name, method, asDecimal(m.other))
 	case isEntity && isText:
-		hint = fmt.Sprintf("%s is an entity: write %s", name, types.NewEntityUID(types.EntityType(entity), text))
+		return string(text), fmt.Sprintf("%s is an entity: write %s", name, types.NewEntityUID(types.EntityType(entity), text))
 	case isLiteral && (!isEntity || !isEntityLiteral) && !s.fits(value.Value, m.knownType):
 		hint = fmt.Sprintf("%s has the type %s", name, typeName(m.knownType))
 	default:

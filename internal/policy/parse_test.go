@@ -110,6 +110,7 @@ func TestHabitsOfOtherLanguagesGetOneErrorWithAHint(t *testing.T) {
 		"allow (principal, action, resource);":              {"1:1:", `expected "permit" or "forbid", found "allow"`},
 		"entity A; entity B;":                               {"1:1:", "belong in a .cedarschema"},
 		strings.Repeat("@a ", 201) + scope + ";":            {"1:601:", "at most 200 annotations"},
+		`permit (principal != A::"a", action, resource);`:   {"the scope has no !="},
 		"# all\n" + scope + ";":                             {"1:1:", "with //"},
 		scope + ";\nwhen { true };":                         {"2:1:", "remove the semicolon"},
 		scope + "\n" + scope + ";":                          {"2:1:", "before this one"},

@@ -104,6 +104,8 @@ func (s *source) syntaxHint(i int, want string) string {
 	}
 	inScope := !slices.ContainsFunc(s.tokens[:i], func(t token) bool { return t.text == "{" })
 	switch got := text(0); {
+	case inScope && got == "=" && text(-1) == "!":
+		return "the scope has no !=; test that in a condition, with when { ... }"
 	case habits[strings.ToLower(got)] != "":
 		return habits[strings.ToLower(got)]
 	case isDigits(got) && text(-1) == "." && isDigits(text(-2)):
@@ -119,7 +121,7 @@ func (s *source) syntaxHint(i int, want string) string {
 	case got == ";" && want == `"}"`:
 		return "a condition has no semicolon inside its braces"
 	case inScope && got == "[":
-		return "in the scope, only action in takes a list; test others in a condition, with when { ... }"
+		return "in the scope, only \"action in\" takes a list; test others in a condition, with when { ... }"
 	case inScope && got[0] == '"' && want == "a name":
 		return "name an entity with its type, as in Action::" + got
 	case want == "an expression" && isWordRune(rune(got[0])):
