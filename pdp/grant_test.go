@@ -49,6 +49,17 @@ func TestC14ChildCannotWidenItsParent(t *testing.T) {
 	})
 }
 
+func TestGrantRefusesAPathOrHostThatNoCallCanName(t *testing.T) {
+	onEveryStore(t, func(r *rig) {
+		for _, ref := range refs("Path", "/project/", "Path", "project", "Path", "/a/../project", "Host", "Example.com", "Host", "https://example.com", "Host", "*.example.com") {
+			r.fails(errOf(r.tryIssue(&spec{Resources: []*remitv1.EntityRef{ref}})), codes.InvalidArgument, "no call can name")
+		}
+		g := r.issue(&spec{Resources: refs("Path", "/", "Host", "example.com")})
+		r.runs(call(g, "read_file", `{"path":"/project/a.go"}`), "allow")
+		r.runs(call(g, "fetch", `{"url":"https://www.Example.com/"}`), "allow")
+	})
+}
+
 func TestNarrowingAParentReachesItsDescendants(t *testing.T) {
 	onEveryStore(t, func(r *rig) {
 		for want, narrow := range map[string]func(*remitv1.Grant) error{

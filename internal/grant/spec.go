@@ -3,7 +3,9 @@ package grant
 import (
 	"fmt"
 	"maps"
+	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -117,19 +119,37 @@ func (d *Draft) setResources(spec *remitv1.GrantSpec) error {
 		return fault.Invalid("spec.resources", "name 1 to %d resources; Tenant::%q means all of the tenant", maxResources, d.Tenant)
 	}
 	d.Grant.Resources = nil
+	kinds := d.resourceKinds()
 	for i, resource := range spec.GetResources() {
 		field := fmt.Sprintf("spec.resources[%d]", i)
-		switch {
+		switch id, kind := resource.GetId(), kinds[resource.GetType()]; {
 		case !d.Catalog.HasType(resource.GetType()):
 			return fault.Invalid(field, "the schema has no entity type %q", diag.Shorten(resource.GetType(), 100))
-		case resource.GetId() == "" || len(resource.GetId()) > maxResourceIDBytes:
+		case id == "" || len(id) > maxResourceIDBytes:
 			return fault.Invalid(field, "the ID must have 1 to %d bytes", maxResourceIDBytes)
-		case resource.GetType() == TenantType && resource.GetId() != d.Tenant:
+		case resource.GetType() == TenantType && id != d.Tenant:
 			return fault.Invalid(field, "a grant of %s cannot name another tenant", d.Tenant)
+		case kind == contract.Path && (!path.IsAbs(id) || path.Clean(id) != id):
+			return fault.Invalid(field, "no call can name %q: a path starts with /, and has no ., .., // or final /", diag.Shorten(id, 100))
+		case kind == contract.URL && (strings.ToLower(id) != id || strings.ContainsAny(id, "/*")):
+			return fault.Invalid(field, "no call can name %q: a host is in lower case, with no scheme, path or *, and covers its subdomains", diag.Shorten(id, 100))
 		}
 		d.Grant.Resources = append(d.Grant.Resources, &record.Resource{Type: resource.GetType(), Id: resource.GetId()})
 	}
 	return nil
+}
+
+// resourceKinds says which entity types the grant's tools read as paths or hosts.
+func (d *Draft) resourceKinds() map[string]contract.ResourceKind {
+	kinds := map[string]contract.ResourceKind{}
+	for _, granted := range d.Grant.Tools {
+		if tool := d.Catalog.Contract(granted.Name); tool != nil {
+			for _, resource := range tool.Resources {
+				kinds[resource.Type] = resource.Kind
+			}
+		}
+	}
+	return kinds
 }
 
 func (d *Draft) setCondition(spec *remitv1.GrantSpec) error {
