@@ -237,5 +237,8 @@ func TestT1CallLeavesANoticeWithItsUndo(t *testing.T) {
 		for user, want := range map[string][]string{"dana": {"https://tickets.example/undo/ref%2F1"}, "eli": nil} {
 			r.equal(each(must(r.ListNotices(r.person(user), &remitv1.ListNoticesRequest{Tenant: "acme"})).Notices, (*remitv1.Notice).GetUndo), want)
 		}
+		r.advance(time.Second)
+		r.ok(r.report(r.committed(ticket(g, "acme", true)), succeeded, nil))
+		r.equal(r.notices(remitv1.NoticeKind_NOTICE_KIND_CALL)[0].Undo, "https://tickets.example/undo/{effect_ref}")
 	})
 }

@@ -84,7 +84,8 @@ func (t *txn) notifyEffect(call *record.Call) {
 		if strings.Contains(call.Undo, "://") {
 			ref = source.Escape(ref)
 		}
-		notice.Undo = strings.ReplaceAll(call.Undo, "{effect_ref}", ref)
+		// With no reference the placeholder stays: without it, a URL could name something else.
+		notice.Undo = strings.ReplaceAll(call.Undo, "{effect_ref}", cmp.Or(ref, "{effect_ref}"))
 		notice.UndoBefore = timestamp(t.after(t.bundle.Settings.TierTime[approval.Notice]))
 	}
 	t.notify(notice, "")
