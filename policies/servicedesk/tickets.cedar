@@ -11,6 +11,12 @@ when { resource.requester == context.delegator };
 forbid (principal, action == Action::"add_ticket_comment", resource)
 unless { ["acme.example", "globex.example", "vendor.example"].containsAll(context.scan.link_domains) };
 
+// Markup can hold a link that has no domain, such as javascript: or data:.
+@id("plain-comments-only")
+@message("A comment must be plain text, with no HTML or Markdown links.")
+forbid (principal, action == Action::"add_ticket_comment", resource)
+when { context.scan.markup };
+
 // A forbid with @tier means "not without this approval".
 @id("emergency-change")
 @tier("T4")

@@ -21,6 +21,17 @@ tests:
             - call: {grant: task, tool: add_ticket_comment, args: {ticket_id: T-1, text: "See https://kb.acme.example/vpn and $link"}}
               expect: {reason: forbidden, policies: approved-links-only}
 
+  - name: a comment cannot hide a link in markup
+    steps:
+      - call: {grant: task, tool: add_ticket_comment, args: {ticket_id: T-1, text: "Keep it < 5 MB [the limit]."}}
+        expect: allow
+      - repeat:
+          over: ["[Sign in](javascript:steal())", "<img src=x onerror=steal()>"]
+          index: text
+          steps:
+            - call: {grant: task, tool: add_ticket_comment, args: {ticket_id: T-1, text: $text}}
+              expect: {reason: forbidden, policies: plain-comments-only}
+
   - name: a ticket gets three comments an hour, and then an analyst is told
     steps:
       - repeat:
