@@ -23,7 +23,7 @@ func (x *liveExport) nextPage() error {
 	if x.page != nil && x.page.NextPageToken == "" {
 		return io.EOF
 	}
-	page, err := x.api.Audit.ExportEntries(x.ctx, &remitv1.ExportEntriesRequest{Tenant: x.tenant, PageToken: x.page.GetNextPageToken()})
+	page, err := askUntilAdmitted(x.ctx, x.api.Audit.ExportEntries, &remitv1.ExportEntriesRequest{Tenant: x.tenant, PageToken: x.page.GetNextPageToken()})
 	if err == nil {
 		x.page = page
 	}

@@ -87,7 +87,7 @@ type replayReport struct {
 
 func (r *replayReport) replay(ctx context.Context, api *client.Client, request *remitv1.ReplayEntriesRequest) error {
 	for bar := newProgressBar(r.out, "replaying "+request.Tenant); r.out.err == nil; {
-		page, err := api.Audit.ReplayEntries(ctx, request)
+		page, err := askUntilAdmitted(ctx, api.Audit.ReplayEntries, request)
 		if bar.clear(); err != nil {
 			return err
 		} else if page.Total == 0 {

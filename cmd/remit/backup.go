@@ -76,7 +76,7 @@ func (p *backupPages) Read(into []byte) (int, error) {
 		if p.page != nil && p.page.NextPageToken == "" {
 			return 0, io.EOF
 		}
-		page, err := p.api.Admin.Backup(p.ctx, &remitv1.BackupRequest{PageToken: p.page.GetNextPageToken()})
+		page, err := askUntilAdmitted(p.ctx, p.api.Admin.Backup, &remitv1.BackupRequest{PageToken: p.page.GetNextPageToken()})
 		if err != nil {
 			return 0, err
 		}
