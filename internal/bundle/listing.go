@@ -15,6 +15,8 @@ import (
 
 const (
 	maxEntries = 200_000
+	// maxBundleBytes is what a store holds under one key.
+	maxBundleBytes = 64 << 20
 	// mountLink is the link that Kubernetes turns, in one step, to a new version of a mounted folder.
 	mountLink = "..data"
 )
@@ -26,6 +28,7 @@ type listing struct {
 	problems  diag.List
 	folders   map[string]string // the path within the bundle of each real folder
 	entries   int
+	bytes     int64 // of the bundle's own files, as they are stored
 }
 
 type listed struct {
@@ -45,6 +48,10 @@ func list(dir string) *listing {
 	}
 	if l.entries > maxEntries {
 		l.problems.Errorf(diag.Position{}, "the folder holds more than %d files", maxEntries).Hint = "give the bundle a folder of its own"
+	}
+	if l.bytes > maxBundleBytes {
+		l.problems.Errorf(diag.Position{}, "the bundle is over the limit of %d MiB in all", maxBundleBytes>>20).Hint = "keep large lists of entities in a tenant's store"
+		clear(l.files) // so that none is read
 	}
 	return l
 }
@@ -137,6 +144,9 @@ func (l *listing) add(name, file string) {
 		reportTooLarge(name, &l.problems)
 	default:
 		l.files[name] = listed{k, file, info}
+		if k != otherData {
+			l.bytes += info.Size() + int64(len(name)) + pieceOverhead
+		}
 	}
 }
 

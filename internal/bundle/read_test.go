@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -53,6 +54,12 @@ func TestUnusableFolders(t *testing.T) {
 		"too many levels": func(dir string) error { return os.Symlink("self", dir+"/self") },
 		"target is":       func(dir string) error { return os.Symlink("gone", dir+"/forbids.cedar") },
 		"16 MiB":          func(dir string) error { return os.Truncate(dir+"/p.cedar", maxFileBytes+1) },
+		"64 MiB in all": func(dir string) (err error) {
+			for _, name := range []string{"a.cedar", "b.cedar", "c.cedar", "d.cedar"} {
+				err = errors.Join(err, os.Truncate(filepath.Join(write(t, dir, Files{name: nil}), name), maxFileBytes))
+			}
+			return err
+		},
 	} {
 		dir := write(t, t.TempDir(), Files{"p.cedar": []byte(permitAll)})
 		_, err := Read(dir)

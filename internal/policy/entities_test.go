@@ -30,6 +30,18 @@ func TestEveryBadEntityIsReportedWithItsLine(t *testing.T) {
 	equal(t, len(sound), 1)
 }
 
+func TestOnlyAListOfListsIsBoundedInAnEntity(t *testing.T) {
+	set := fixtureOf(t, sourcesOf(t, "", "", ""), "[]").set
+	for members, want := range map[string]int{
+		strings.Repeat("1,", 5000) + "1": 0, strings.Repeat("[1],", 999) + "[1]": 0, strings.Repeat("[1],", 1000) + "[1]": 1,
+	} {
+		var problems diag.List
+		set.ParseEntities("e.json", []byte(`[{"uid": {"type": "G", "id": "a"}, "attrs": {"a": [`+members+`]}}]`), &problems)
+		equal(t, len(problems), want)
+		equal(t, strings.Count(problems.Error(), "/attrs/a is a list of lists, and has more than 1000"), want)
+	}
+}
+
 func TestBrokenEntityFiles(t *testing.T) {
 	set := fixtureOf(t, sourcesOf(t, "entity G in [G];", "", ""), "[]").set
 	in := func(id, parent string) string {

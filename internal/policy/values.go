@@ -5,6 +5,7 @@ import (
 	"github.com/cedar-policy/cedar-go/x/exp/ast"
 	"github.com/cedar-policy/cedar-go/x/exp/eval"
 	"github.com/cedar-policy/cedar-go/x/exp/schema/resolved"
+	"slices"
 
 	"github.com/remit-pdp/remit/internal/canon"
 	"github.com/remit-pdp/remit/internal/diag"
@@ -76,6 +77,10 @@ func (r valueReader) set(v canon.Value, element resolved.IsType) (types.Value, *
 	}
 	if r.maxMembers > 0 && len(v.Items) > r.maxMembers {
 		return nil, badValue("has more than %d members", r.maxMembers)
+	}
+	// cedar-go hashes a set as the sum of its members, so many small sets collide, and take quadratic time.
+	if len(v.Items) > maxListMembers && slices.ContainsFunc(v.Items, func(item canon.Value) bool { return item.Kind == canon.Array }) {
+		return nil, badValue("is a list of lists, and has more than %d members", maxListMembers)
 	}
 	return buildSet(v, func(item canon.Value) (types.Value, *valueError) { return r.value(item, element) })
 }
