@@ -68,7 +68,7 @@ func TestKeywordsThatCheckNothing(t *testing.T) {
 		`{type: string, maximum: 5}`:                                                       `/properties/a/maximum maximum is for the type number`,
 		`{type: array, items: {type: string, maxItems: 5}}`:                                `/properties/a/items/maxItems maxItems is for the type array`,
 		`{anyOf: [{type: string, format: e-mail}]}`:                                        `/properties/a/anyOf/0/format did you mean "email"?`,
-		`{properties: {amount: {}}, required: [ammount]}`:                                  `/properties/a/required/0 did you mean "amount"?`,
+		`{properties: {amount: {}}, required: [amounts]}`:                                  `/properties/a/required/0 did you mean "amount"?`,
 		`{type: [integer, "null"], maximum: 5, format: int32, x-unit: cm, nullable: true}`: "",
 		`{properties: {max: {}}, default: {max: 1}, anyOf: [{properties: {b: {}}, required: [max]}]}`: "",
 	} {

@@ -41,7 +41,7 @@ func (p Problem) Error() string {
 		text = "warning: " + text
 	}
 	if p.File != "" {
-		text = p.Position.String() + ": " + text
+		text = p.String() + ": " + text
 	}
 	text = Printable(text)
 	if p.Excerpt != "" {
