@@ -175,14 +175,14 @@ func TestToolsListsContractsUntilTheGrantEnds(t *testing.T) {
 func TestDialChecksItsConfigAndNeverQuotesAToken(t *testing.T) {
 	s := newShop(t)
 	for _, config := range []pep.Config{
-		{Server: s.Config.Server}, {Server: s.Config.Server, Token: "Bearer s3cret"}, {Server: "https://me:s3cret@127.0.0.1:1", Token: "t"}, {Token: "s3cret"},
+		{Server: s.ClientConfig.Server}, {Server: s.ClientConfig.Server, Token: "Bearer s3cret"}, {Server: "https://me:s3cret@127.0.0.1:1", Token: "t"}, {Token: "s3cret"},
 	} {
 		if _, err := pep.Dial(config); err == nil || strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("got %v", err)
 		}
 	}
-	for token, want := range map[string]codes.Code{"\ufeff" + s.Config.Token + "\r\n": codes.OK, "wrong": codes.Unauthenticated} {
-		client, err := pep.Dial(pep.Config{Server: s.Config.Server, Token: token})
+	for token, want := range map[string]codes.Code{"\ufeff" + s.ClientConfig.Token + "\r\n": codes.OK, "wrong": codes.Unauthenticated} {
+		client, err := pep.Dial(pep.Config{Server: s.ClientConfig.Server, Token: token})
 		must(t, err)
 		if _, err := client.Do(t.Context(), s.call("1"), s.pay); status.Code(err) != want {
 			t.Errorf("got %v, want %s", err, want)

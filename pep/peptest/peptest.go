@@ -31,10 +31,10 @@ type Config struct {
 
 // Server is a running Remit. It ends with the test, and its methods fail the test if they cannot do their job.
 type Server struct {
-	Client *pep.Client              // connected as an enforcer of every tenant; it retries for only a moment
-	Config pep.Config               // what Client was dialed with
-	HTTP   string                   // the HTTP port's URL, for JSON and for pep.VerifierConfig
-	Admin  grpc.ClientConnInterface // connected as an admin, for any service of the API
+	Client       *pep.Client              // connected as an enforcer of every tenant; it retries for only a moment
+	ClientConfig pep.Config               // what Client was dialed with
+	HTTP         string                   // the HTTP port's URL, for JSON and for pep.VerifierConfig
+	Admin        grpc.ClientConnInterface // connected as an admin, for any service of the API
 
 	t      testing.TB
 	engine *pdp.Engine
@@ -57,7 +57,7 @@ func Start(t testing.TB, config Config) *Server {
 		s.seed(config.Seed)
 	}
 	s.serve(ports)
-	s.Client, s.Config = s.dial(ports.Endpoints().GRPC, "enforcer", remitv1.Role_ROLE_ENFORCER)
+	s.Client, s.ClientConfig = s.dial(ports.Endpoints().GRPC, "enforcer", remitv1.Role_ROLE_ENFORCER)
 	admin, _ := s.dial(ports.Endpoints().GRPC, "admin", remitv1.Role_ROLE_ADMIN)
 	s.Admin = admin.Conn()
 	return s
