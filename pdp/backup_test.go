@@ -59,7 +59,7 @@ func (r *rig) closing(db *store.DB) *store.DB {
 
 func (r *rig) moveTo(db *store.DB, file []byte) {
 	r.ok(errOf(Restore(r.Context(), db, bytes.NewReader(file))))
-	r.ok(r.Engine.Close())
+	r.ok(r.Close())
 	r.open(db)
 }
 
