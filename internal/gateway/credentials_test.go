@@ -114,7 +114,7 @@ func TestB9EveryCallThatTheToolSawHasACompleteEntryAndNoEntryACredential(t *test
 			t.Errorf("the entry is incomplete: %s", must(json.Marshal(e)))
 		}
 	}
-	lacks(t, strings.Join(r.logLines(), "\n")+r.log.String()+r.Server.Output(), token, "eyJ", r.enforcer, r.Token, "for-listing-only")
+	lacks(t, strings.Join(r.logLines(), "\n")+r.log.String()+r.Output(), token, "eyJ", r.enforcer, r.Token, "for-listing-only")
 }
 
 func TestCommandGetsOnlyTheListedEnvironment(t *testing.T) {
