@@ -21,11 +21,6 @@ type reader interface {
 	spaces(ctx context.Context) ([]Space, error)
 }
 
-// prefetcher is a reader for which one read of many keys is cheaper than many reads.
-type prefetcher interface {
-	prefetch(ctx context.Context, places []place) error
-}
-
 // cursor walks a span. A nil key is its end, after which next must not be called.
 type cursor interface {
 	next(ctx context.Context) (key, value []byte, err error)

@@ -187,13 +187,12 @@ func TestReadsDoNotAllocate(t *testing.T) {
 	must(t, db.View(t.Context(), func(tx *Tx) error {
 		allocations := testing.AllocsPerRun(100, func() {
 			key := []byte("k000500")
-			tx.Prefetch("t", key)
 			if value, _ := tx.Get("t", key); len(value) != 500 {
 				t.Error("the value is missing")
 			}
 		})
 		if allocations != 0 {
-			t.Errorf("a Prefetch and a Get allocate %v times", allocations)
+			t.Errorf("a Get allocates %v times", allocations)
 		}
 		return nil
 	}))

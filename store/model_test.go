@@ -61,9 +61,6 @@ func (m *model) write(tx *Tx, space Space) {
 
 func (m *model) get(tx *Tx, space Space) error {
 	key := m.key(1)
-	if m.IntN(3) == 0 {
-		tx.Prefetch(space, key, m.key(0))
-	}
 	want, exists := m.data[place{space, string(key)}]
 	got, err := tx.Get(space, key)
 	if err == nil && (string(got) != want || (got != nil) != exists) {

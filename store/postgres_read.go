@@ -84,13 +84,6 @@ func (r *pgReader) missing(places []place) (missing []place) {
 	return missing
 }
 
-func (r *pgReader) prefetch(ctx context.Context, places []place) error {
-	if places = r.missing(places); len(places) > 0 {
-		return r.source.load(ctx, places)
-	}
-	return nil
-}
-
 // loadOn reads where the state stands still, so what is forgotten can be read again.
 func (r *pgReader) loadOn(ctx context.Context, l *link, before pipeline, places []place) error {
 	found, err := r.pg.read(ctx, l, before, places)

@@ -25,17 +25,6 @@ func WithPrefetch(ctx context.Context, space Space, keys ...[]byte) context.Cont
 	return context.WithValue(ctx, prefetchKey{}, places)
 }
 
-// Prefetch is [WithPrefetch] for keys that are known only inside the transaction: it fetches them in
-// one query. On bbolt it does nothing and allocates nothing. A failure fails the transaction.
-func (tx *Tx) Prefetch(space Space, keys ...[]byte) {
-	if tx.checkRead(space) != nil || !space.valid() {
-		return
-	}
-	if base, ok := tx.base.(prefetcher); ok {
-		tx.fail(base.prefetch(tx.ctx, placesOf(space, keys)))
-	}
-}
-
 func prefetched(ctx context.Context) []place {
 	places, _ := ctx.Value(prefetchKey{}).([]place)
 	return places

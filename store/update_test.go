@@ -47,7 +47,6 @@ func TestMisuseFailsTheTransaction(t *testing.T) {
 		`wrote to space "$system"`: func(tx *Tx) { tx.Delete(System, key) },
 		`read space "u"`:           func(tx *Tx) { _, _ = tx.Get("u", key) },
 		`read space "$shared"`:     func(tx *Tx) { _ = tx.Scan(Shared, Range{}, nil) },
-		`read space "v"`:           func(tx *Tx) { tx.Prefetch("v", key) },
 		"lists the spaces":         func(tx *Tx) { _, _ = tx.Spaces() },
 		"not 0":                    func(tx *Tx) { tx.Put("t", nil, nil) },
 		"not 2001":                 func(tx *Tx) { tx.Put("t", make([]byte, MaxKeySize+1), nil) },
