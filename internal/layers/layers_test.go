@@ -19,7 +19,7 @@ const module = "github.com/remit-pdp/remit/"
 // layers lists every package, the top first. A package may import its own layer and those below it.
 // A sub-package counts as its parent. Test files may import anything.
 var layers = [][]string{
-	{"e2e", "internal/doctest", "internal/remittest", "internal/pgtest", "internal/oidctest", "internal/nodetest"}, // for tests alone
+	{"e2e", "internal/doctest", "internal/remittest", "internal/pgtest", "internal/oidctest", "internal/nodetest", "internal/promise"}, // for tests alone
 	{"cmd", "internal/dist", "pep/peptest", "pep/examples"},
 	{"internal/server", "internal/authzen", "internal/review", "internal/scaffold", "internal/scenario", "internal/gateway", "internal/console"},
 	{"pdp", "pep", "internal/client", "internal/phrase"},
