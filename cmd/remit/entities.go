@@ -43,7 +43,7 @@ func (c *entitiesPutCmd) Run(ctx context.Context, out *printer, api *client.Clie
 	root, _ := yamlfile.Parse(c.File, data, &problems)
 	list := client.ParseEntityList(root)
 	if problems.Err() != nil {
-		problems.AddExcerpts(map[string][]byte{c.File: data})
+		problems.Finish(map[string][]byte{c.File: data})
 		return problems
 	}
 	response, err := api.Entities.PutEntities(ctx, &remitv1.PutEntitiesRequest{Tenant: parent.Tenant, EntitiesJson: list.JSON})

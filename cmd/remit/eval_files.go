@@ -46,8 +46,7 @@ func shownName(file string) string {
 
 // place gives the problems their excerpts, and the user's names for the files.
 func (in inputs) place(problems diag.List) diag.List {
-	problems.Sort()
-	problems.AddExcerpts(in.files)
+	problems.Finish(in.files)
 	for i, problem := range problems {
 		problems[i].File = cmp.Or(in.shown[problem.File], problem.File)
 	}

@@ -66,13 +66,18 @@ var groups = kong.Groups{
 }
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
 	out := &printer{stdout: os.Stdout, stderr: os.Stderr}
-	os.Exit(int(finish(out, run(ctx, out, os.Args[1:]))))
+	os.Exit(int(finish(out, run(out, os.Args[1:]))))
 }
 
-func run(ctx context.Context, out *printer, args []string) error {
+// untilSignalled catches signals only for a command that asks for a context. Any other ends at once.
+func untilSignalled() context.Context {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+	return ctx
+}
+
+func run(out *printer, args []string) error {
 	var cli commands
 	parser, err := newParser(&cli)
 	if err != nil {
@@ -89,7 +94,9 @@ func run(ctx context.Context, out *printer, args []string) error {
 		return err
 	}
 	out.format, out.json = cli.Format, cli.Format == "json"
-	parsed.BindTo(ctx, (*context.Context)(nil))
+	if err := parsed.BindSingletonProvider(untilSignalled); err != nil {
+		return err
+	}
 	parsed.Bind(out)
 	if flags := remoteOf(parsed.Selected()); flags != nil {
 		api, err := flags.dial()

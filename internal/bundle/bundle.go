@@ -50,8 +50,7 @@ func within(dir string, problems diag.List) diag.List {
 func Compile(files Files) (*Bundle, diag.List) {
 	var problems diag.List
 	b := compile(files, &problems)
-	problems.Sort()
-	problems.AddExcerpts(files)
+	problems.Finish(files)
 	hideCredentials(problems)
 	if problems.Err() != nil {
 		return nil, problems

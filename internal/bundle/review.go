@@ -28,8 +28,7 @@ func Review(dir string, earlier []*contract.Contract) (*Bundle, diag.List) {
 			}
 		}
 	}
-	problems.Sort()
-	problems.AddExcerpts(files)
+	problems.Finish(files)
 	if problems.Err() != nil {
 		b = nil
 	}
@@ -48,8 +47,7 @@ func ReadContracts(dir string) ([]*contract.Contract, error) {
 			}
 		}
 	}
-	problems.Sort()
-	problems.AddExcerpts(files)
+	problems.Finish(files)
 	return contracts, within(dir, problems).Err()
 }
 

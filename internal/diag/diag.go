@@ -92,9 +92,34 @@ func (l List) Sort() {
 	})
 }
 
-const maxExcerptRunes = 200
+const (
+	maxExcerptRunes = 200
+	maxErrors       = 10_000
+)
 
-// AddExcerpts quotes each problem's line from files, which is keyed as Position.File is.
+// Finish readies the list for a reader: sorted, cut off after very many errors, and with each problem's
+// line quoted from files, which is keyed as Position.File is.
+func (l *List) Finish(files map[string][]byte) {
+	l.cutOff()
+	l.Sort()
+	l.AddExcerpts(files)
+}
+
+func (l *List) cutOff() {
+	errors := 0
+	for i, problem := range *l {
+		if !problem.Warning {
+			errors++
+		}
+		if errors > maxErrors {
+			problem.Message, problem.Hint = fmt.Sprintf("%d more problems, from this one on, are not listed", len(*l)-i), ""
+			*l = append(slices.Clone((*l)[:i]), problem)
+			return
+		}
+	}
+}
+
+// AddExcerpts quotes each problem's line, and leaves the order as it is.
 func (l List) AddExcerpts(files map[string][]byte) {
 	linesOf := map[string][]string{}
 	for i := range l {

@@ -5,7 +5,7 @@ import "testing"
 func TestProblemShowsPlaceExcerptAndHint(t *testing.T) {
 	var problems List
 	problems.Errorf(Position{"a.cedar", 2, 3}, "no %s", "amont").Hint = Suggest("amont", []string{"note", "amount"})
-	problems.AddExcerpts(map[string][]byte{"a.cedar": []byte("\ufeffone\r\n  two \x1b[2J\r")})
+	problems.Finish(map[string][]byte{"a.cedar": []byte("\ufeffone\r\n  two \x1b[2J\r")})
 	want := "a.cedar:2:3: no amont\n    two \\x1b[2J\nhint: did you mean \"amount\"?"
 	if got := problems.Err().Error(); got != want {
 		t.Fatalf("got %q, want %q", got, want)
@@ -33,5 +33,22 @@ func TestTextRefusesOtherEncodings(t *testing.T) {
 func TestPrintableShowsHiddenCharacters(t *testing.T) {
 	if got := Printable("é a\u202eb\u3164\n"); got != `é a\u202eb\u3164\n` {
 		t.Fatal(got)
+	}
+}
+
+func TestVeryManyErrorsAreCutOffAndStayErrors(t *testing.T) {
+	for _, extra := range []int{0, 5} {
+		var problems List
+		for line := range 2 * maxErrors {
+			problems.Warnf(Position{"a", line + 1, 1}, "odd")
+		}
+		for line := range maxErrors + extra {
+			problems.Errorf(Position{"b", line + 1, 1}, "wrong")
+		}
+		problems.Finish(nil)
+		want := map[int]string{0: "b:10000:1: wrong", 5: "b:10001:1: 5 more problems, from this one on, are not listed"}[extra]
+		if got := problems[len(problems)-1].Error(); got != want || len(problems) != 3*maxErrors+min(extra, 1) {
+			t.Errorf("%d problems end with %q, want %q", len(problems), got, want)
+		}
 	}
 }

@@ -49,7 +49,7 @@ func (s *Set) addActions() {
 	}
 	for _, uid := range slices.SortedFunc(maps.Keys(declared), compareUIDs) {
 		a := s.actions[uid]
-		a.within = reachable(uid, func(uid types.EntityUID) []types.EntityUID { return declared[uid].Entity.Parents.Slice() })
+		a.within = s.schema.within(uid)
 		if a.appliesTo == nil {
 			continue
 		}

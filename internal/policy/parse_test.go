@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -157,4 +158,19 @@ func FuzzCompile(f *testing.F) {
 		set, problems = problemsOf(Sources{Schemas: map[string][]byte{"s.cedarschema": []byte(text), "s.cedarschema.json": []byte(text)}})
 		equal(t, set == nil, problems.Err() != nil)
 	})
+}
+
+func TestALongChainOfActionGroupsIsRefused(t *testing.T) {
+	for _, groups := range []int{maxNesting, maxNesting + 1, 30_000} {
+		var schema strings.Builder
+		for i := range groups {
+			fmt.Fprintf(&schema, "action a%d in [a%d];\n", i, i+1)
+		}
+		fmt.Fprintf(&schema, "action a%d;\n", groups)
+		if set, problems := problemsOf(sourcesOf(t, schema.String(), "", "")); groups > maxNesting {
+			mentions(t, problems.Err(), "s.cedarschema:1:", "more than 200 groups")
+		} else if set == nil {
+			t.Error(problems)
+		}
+	}
 }

@@ -53,8 +53,20 @@ func readSchema(sources Sources, problems *diag.List) *schema {
 		files.reportUnresolved(err, problems)
 		return nil
 	}
+	// Each action keeps a list of its groups, so a long chain of them would cost its square.
+	for _, uid := range slices.SortedFunc(maps.Keys(s.resolved.Actions), compareUIDs) {
+		if len(s.within(uid))-1 > maxNesting {
+			problems.Errorf(files.find(string(uid.ID)), "%s is in more than %d groups, counting their groups", uid, maxNesting)
+			return nil
+		}
+	}
 	s.indexTypes(kinds)
 	return s
+}
+
+// within returns an action and all of its groups.
+func (s *schema) within(action types.EntityUID) map[types.EntityUID]bool {
+	return reachable(action, func(uid types.EntityUID) []types.EntityUID { return s.resolved.Actions[uid].Entity.Parents.Slice() })
 }
 
 func (s *schema) indexTypes(kinds map[types.EntityType]contract.ResourceKind) {

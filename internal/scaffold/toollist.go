@@ -32,7 +32,7 @@ func ReadTools(name string, data []byte) (*ToolList, error) {
 	if root, ok := yamlfile.ParseJSON(name, data, &problems); ok {
 		list.read(root)
 	}
-	problems.AddExcerpts(map[string][]byte{name: data})
+	problems.Finish(map[string][]byte{name: data})
 	return list, problems.Err()
 }
 

@@ -59,7 +59,6 @@ func (r *reader) readBeside(name yamlfile.Node) yamlfile.Node {
 
 // findings returns the problems in order, each with its line.
 func (r *reader) findings() diag.List {
-	r.problems.Sort()
-	r.problems.AddExcerpts(r.texts)
+	r.problems.Finish(r.texts)
 	return slices.Compact(r.problems)
 }

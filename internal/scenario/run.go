@@ -100,7 +100,7 @@ func (r *Result) run(ctx context.Context, b *bundle.Bundle, open func(context.Co
 
 func (r *Report) conclude(b *bundle.Bundle) {
 	for _, result := range r.Results {
-		result.wrongGiven.AddExcerpts(result.File.texts)
+		result.wrongGiven.Finish(result.File.texts)
 		r.Problems = append(r.Problems, result.wrongGiven...)
 	}
 	r.Problems.Sort()
