@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"errors"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -10,12 +11,14 @@ import (
 	"time"
 )
 
-// A batch takes what is waiting, and waits for more only while the one before it is syncing. These
-// bound how long it holds its locks.
+// A batch takes what is waiting, and waits for more only while the one before it is syncing, and in
+// gather. These bound how long it holds its locks.
 const (
 	maxBatchUpdates = 256
 	maxBatchBytes   = 8 << 20
 	maxBatchRounds  = 3 // how often it takes in updates that came while it ran
+	maxGatherYields = 20
+	maxGatherTime   = time.Millisecond
 )
 
 var errBatchExited = errors.New("store: the function of an Update ended its goroutine")
@@ -26,6 +29,7 @@ type committer struct {
 	patience time.Duration
 	closed   atomic.Bool
 	workers  sync.WaitGroup
+	lastSize atomic.Int64 // how many updates the last gathered batch had
 
 	mu    sync.Mutex
 	lanes map[string]*lane // a lane is here exactly while it has a worker
@@ -104,6 +108,9 @@ func (c *committer) commitBatch(l *lane) {
 		b.err = b.session.commit(&b.writes)
 		return
 	}
+	if b.err = c.gather(b, l); b.err != nil {
+		return
+	}
 	l.syncing = b
 	go func() {
 		debug.SetPanicOnFault(true)
@@ -131,6 +138,25 @@ func (c *committer) fill(b *batch, l *lane) error {
 			return cmp.Or(earlier.err, err)
 		}
 	}
+}
+
+// gather lets requests that are already in the process catch up, while the batch grows or is smaller
+// than the last. Otherwise the first of a burst gets a sync to itself, and the rest wait for that.
+// It only yields, and never sleeps, so a lone caller loses nothing.
+func (c *committer) gather(b *batch, l *lane) error {
+	began := time.Now()
+	for yields := 0; yields < maxGatherYields && !b.full() && time.Since(began) < maxGatherTime; yields++ {
+		before := len(b.updates)
+		runtime.Gosched()
+		if err := c.runWaiting(b, l, &overlay{}); err != nil {
+			return err
+		}
+		if len(b.updates) == before && int64(before) >= c.lastSize.Load() {
+			break
+		}
+	}
+	c.lastSize.Store(int64(len(b.updates)))
+	return nil
 }
 
 func (c *committer) runWaiting(b *batch, l *lane, earlier *overlay) error {
