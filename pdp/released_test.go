@@ -86,7 +86,7 @@ func reopen(t *testing.T, db *store.DB, notes []byte) (*rig, *dataSet) {
 	r.clock.Store(set.Clock)
 	r.options = &wiring.Options{Manual: true, Now: func() time.Time { return time.UnixMicro(r.clock.Load()) }}
 	r.Engine = must(Open(wiring.NewContext(r.Context(), r.options), Config{Store: r.closing(db), Logger: slog.New(slog.DiscardHandler)}))
-	t.Cleanup(func() { r.Engine.Close() })
+	t.Cleanup(func() { r.Close() })
 	return r, set
 }
 

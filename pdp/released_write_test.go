@@ -51,7 +51,7 @@ func TestDataSetForAReleaseHoldsEveryKindOfRecord(t *testing.T) {
 		r := newRig(t, must(store.Open(t.Context(), file)))
 		r.writeDataSet(dir, "bbolt")
 		r.ok(os.WriteFile(filepath.Join(dir, "bbolt.backup"), r.backUp(func() {}), 0o600))
-		r.ok(r.Engine.Close())
+		r.ok(r.Close())
 		r.ok(r.db.Close())
 		r.writePacked(filepath.Join(dir, "bbolt.db.gz"), must(os.ReadFile(file)))
 	})

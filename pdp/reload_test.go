@@ -51,7 +51,7 @@ func TestC15EachDecisionUsesOneWholeCurrentValidBundle(t *testing.T) {
 	for _, name := range []string{"remit.yaml", "rules.cedar", "types.cedarschema", "tools"} {
 		r.ok(os.Symlink(filepath.Join("..data", name), filepath.Join(volume, name)))
 	}
-	r.ok(r.Engine.Close())
+	r.ok(r.Close())
 	r.Engine = must(Open(t.Context(), Config{Store: r.db, Policies: volume, Logger: slog.New(slog.NewTextHandler(logged, nil))}))
 	c := call(r.issue(&spec{}), "calc", "")
 	waiting, first := r.allowed(c), r.runs(c, "allow").BundleDigest

@@ -67,7 +67,7 @@ func newRig(t *testing.T, db *store.DB) *rig {
 	r.pep = r.as("gateway", "", enforcer)
 	r.clock.Store(time.Date(2026, 3, 2, 10, 0, 0, 0, time.UTC).UnixMicro())
 	r.open(db)
-	t.Cleanup(func() { r.Engine.Close() })
+	t.Cleanup(func() { r.Close() })
 	for _, tenant := range []string{"acme", "globex"} {
 		r.put(tenant, string(must(os.ReadFile("testdata/entities.json"))))
 	}
@@ -80,7 +80,7 @@ func (r *rig) open(db *store.DB) {
 }
 
 func (r *rig) restart() {
-	r.ok(r.Engine.Close())
+	r.ok(r.Close())
 	r.open(r.db)
 }
 

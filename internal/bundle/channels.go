@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/remit-pdp/remit/internal/diag"
 	"github.com/remit-pdp/remit/internal/yamlfile"
@@ -19,7 +20,7 @@ type Channel struct {
 
 var (
 	eventKinds  = []string{"call", "approval", "policy", "breach", "overage", "unknown"}
-	namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]{0,63}$`)
+	namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]*$`) // with a bound on its length it takes a megabyte
 	envPattern  = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 	// credential matches what people paste where the name of a variable belongs.
 	credential = regexp.MustCompile(`(?i)(https?://|whsec_|\b(?:secret|token)["']?\s*:\s*)[^\s,]+`)
@@ -56,7 +57,7 @@ func sortedSet(texts []string) []string {
 
 func readName(node yamlfile.Node, what string) string {
 	name := node.String()
-	if node.IsScalar() && !namePattern.MatchString(name) {
+	if node.IsScalar() && (utf8.RuneCountInString(name) > 64 || !namePattern.MatchString(name)) {
 		node.Errorf("%q cannot be %s", diag.Shorten(name, 80), what).Hint = "use up to 64 letters, digits, '.', '-' and '_', starting with a letter or digit"
 	}
 	return name
