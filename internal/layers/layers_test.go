@@ -26,7 +26,7 @@ var layers = [][]string{
 	{"internal/telemetry"},
 	{"internal/wiring"},
 	{"internal/bundle", "internal/audit", "internal/backup", "internal/auth", "internal/source", "internal/notify"},
-	{"internal/policy", "internal/grant", "internal/budget", "internal/limit", "internal/approval", "internal/tally"},
+	{"internal/policy", "internal/grant", "internal/limit", "internal/approval", "internal/tally"},
 	{"store"},
 	{"internal/contract", "internal/yamlfile", "internal/secret", "internal/memo", "internal/admit", "policies"},
 	{"internal/amount", "internal/canon", "internal/receipt", "internal/sandbox", "internal/diag", "internal/fault", "internal/ident", "internal/gen", "gen"},
