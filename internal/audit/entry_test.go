@@ -19,7 +19,7 @@ func TestEveryFieldComesBack(t *testing.T) {
 	e.ApprovalID, e.Approvers = "approval", []Approver{{"olga", 3, "digest"}, {User: "omar"}}
 	e.Outcome, e.Used, e.EffectRef, e.ErrorCode = remitv1.Outcome_OUTCOME_NOT_ATTEMPTED, e.Cost, "ref", "code"
 	e.Changed, e.Note, e.Change = []Resource{{"A", "b", "c"}, {"D", "", ""}}, "note", `{"x":[]}`
-	e.Index, e.Tenant = 1, "acme"
+	e.Index, e.Tenant, e.ExtraCost, e.Limits = 1, "acme", e.Cost, []string{"refunds-a-day"}
 	for field, value := range reflect.ValueOf(*e).Fields() {
 		if value.IsZero() {
 			t.Errorf("this test does not set %s", field.Name)
