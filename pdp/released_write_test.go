@@ -149,7 +149,7 @@ func (r *rig) ask(method string, question []byte) json.RawMessage {
 	function := reflect.ValueOf(r.Engine).MethodByName(method)
 	request := reflect.New(function.Type().In(1).Elem())
 	r.ok(protojson.Unmarshal(question, request.Interface().(proto.Message)))
-	results := function.Call([]reflect.Value{reflect.ValueOf(context.Context(r.admin)), request})
+	results := function.Call([]reflect.Value{reflect.ValueOf(r.admin), request})
 	if !results[1].IsNil() {
 		r.Fatal(fmt.Sprint(method, ": ", results[1]))
 	}

@@ -37,7 +37,10 @@ func (p *plan) opa() *contender {
 	lines := p.openLines(address)
 	return &contender{name: "OPA", server: server, do: func(caller, i int) error {
 		must(lines[caller].Write(requests[i%len(requests)]))
-		response := must(http.ReadResponse(lines[caller].Reader, nil))
+		response, err := http.ReadResponse(lines[caller].Reader, nil)
+		if err != nil {
+			return err
+		}
 		defer response.Body.Close()
 		body := must(io.ReadAll(response.Body))
 		if !bytes.Contains(body, []byte(`"decision_id"`)) || !bytes.Contains(body, []byte(`"result"`)) {

@@ -98,7 +98,8 @@ func (s *process) read(name string) string {
 
 // heapAndStacks reads a Go server's metrics, and returns MiB.
 func heapAndStacks(url string) (total float64) {
-	response := must(http.Get(url))
+	response, err := http.Get(url)
+	must(0, err)
 	defer response.Body.Close()
 	for _, match := range regexp.MustCompile(`(?m)^go_memstats_(?:heap|stack)_inuse_bytes (\S+)`).FindAllSubmatch(must(io.ReadAll(response.Body)), -1) {
 		total += must(strconv.ParseFloat(string(match[1]), 64)) / (1 << 20)

@@ -85,7 +85,7 @@ func (n *nemesis) until(what string, done func() bool) {
 
 // bite waits until the fault has cost the clients about two answers each.
 func (n *nemesis) bite() {
-	lost := &n.load.history.lost
+	lost := &n.load.lost
 	due := lost.Load() + int64(2*n.load.clients)
 	n.until("requests to fail", func() bool { return lost.Load() >= due })
 }
