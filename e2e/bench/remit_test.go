@@ -17,6 +17,7 @@ import (
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/client"
+	"github.com/remit-pdp/remit/internal/fault"
 	"github.com/remit-pdp/remit/internal/remittest"
 )
 
@@ -105,7 +106,14 @@ func (q question) call(grant string) *remitv1.Call {
 // decide sends an Authorize or a Commit, and returns the decision's ID if it is an allow.
 func (r *remit) decide(caller int, method string, request []byte) (id []byte, err error) {
 	const decisionField, idField, verdictField = 1, 1, 2
-	response, err := r.replicas[caller%len(r.replicas)].invoke(method, request)
+	replica := r.replicas[caller%len(r.replicas)]
+	response, err := replica.invoke(method, request)
+	// A server that was frozen in the middle of a write wakes to find its store late, and refuses
+	// until the write ends. The wait counts against it.
+	for tries := 0; err != nil && fault.Cause(err) == "AUDIT_UNAVAILABLE" && tries < 500; tries++ {
+		time.Sleep(time.Millisecond)
+		response, err = replica.invoke(method, request)
+	}
 	r.entries.Add(1)
 	if verdict := fieldAt(response, decisionField, verdictField); len(verdict) != 1 || remitv1.Verdict(verdict[0]) != remitv1.Verdict_VERDICT_ALLOW {
 		return nil, err
