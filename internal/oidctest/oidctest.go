@@ -80,11 +80,6 @@ func (i *Issuer) Token(subject string, claims ...Claims) string {
 	return token
 }
 
-// SteppedUp are the claims of a user who gave a second factor at that time.
-func SteppedUp(at time.Time) Claims {
-	return Claims{"auth_time": at.Unix(), "amr": []string{"pwd", "otp", "mfa"}}
-}
-
 func (i *Issuer) signingKey() jose.JSONWebKey {
 	i.mu.Lock()
 	defer i.mu.Unlock()
