@@ -179,7 +179,9 @@ type ReconcileRequest struct {
 	// A reference to the effect.
 	EffectRef string `protobuf:"bytes,4,opt,name=effect_ref,json=effectRef,proto3" json:"effect_ref,omitempty"`
 	// How it was found out, for the log.
-	Note          string `protobuf:"bytes,5,opt,name=note,proto3" json:"note,omitempty"`
+	Note string `protobuf:"bytes,5,opt,name=note,proto3" json:"note,omitempty"`
+	// Set if a person asks for this in a form.
+	Submission    *Submission `protobuf:"bytes,15,opt,name=submission,proto3" json:"submission,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -249,11 +251,20 @@ func (x *ReconcileRequest) GetNote() string {
 	return ""
 }
 
+func (x *ReconcileRequest) GetSubmission() *Submission {
+	if x != nil {
+		return x.Submission
+	}
+	return nil
+}
+
 // The answer to Reconcile.
 type ReconcileResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The settled call.
-	Call          *CallStatus `protobuf:"bytes,1,opt,name=call,proto3" json:"call,omitempty"`
+	Call *CallStatus `protobuf:"bytes,1,opt,name=call,proto3" json:"call,omitempty"`
+	// Set if the request had a submission.
+	Receipt       *Receipt `protobuf:"bytes,15,opt,name=receipt,proto3" json:"receipt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -291,6 +302,13 @@ func (*ReconcileResponse) Descriptor() ([]byte, []int) {
 func (x *ReconcileResponse) GetCall() *CallStatus {
 	if x != nil {
 		return x.Call
+	}
+	return nil
+}
+
+func (x *ReconcileResponse) GetReceipt() *Receipt {
+	if x != nil {
+		return x.Receipt
 	}
 	return nil
 }
@@ -409,7 +427,7 @@ var File_remit_v1_admin_proto protoreflect.FileDescriptor
 
 const file_remit_v1_admin_proto_rawDesc = "" +
 	"\n" +
-	"\x14remit/v1/admin.proto\x12\bremit.v1\x1a\x15remit/v1/backup.proto\x1a\x15remit/v1/bundle.proto\x1a\x13remit/v1/call.proto\x1a\x14remit/v1/clock.proto\x1a\x13remit/v1/halt.proto\x1a\x12remit/v1/key.proto\x1a\x15remit/v1/notice.proto\x1a\x16remit/v1/signing.proto\x1a\x14remit/v1/usage.proto\"\xcf\x01\n" +
+	"\x14remit/v1/admin.proto\x12\bremit.v1\x1a\x15remit/v1/backup.proto\x1a\x15remit/v1/bundle.proto\x1a\x13remit/v1/call.proto\x1a\x14remit/v1/clock.proto\x1a\x13remit/v1/halt.proto\x1a\x12remit/v1/key.proto\x1a\x15remit/v1/notice.proto\x1a\x16remit/v1/signing.proto\x1a\x19remit/v1/submission.proto\x1a\x14remit/v1/usage.proto\"\xcf\x01\n" +
 	"\x10ListCallsRequest\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x19\n" +
 	"\bgrant_id\x18\x02 \x01(\tR\agrantId\x12+\n" +
@@ -421,7 +439,7 @@ const file_remit_v1_admin_proto_rawDesc = "" +
 	"decisionId\"g\n" +
 	"\x11ListCallsResponse\x12*\n" +
 	"\x05calls\x18\x01 \x03(\v2\x14.remit.v1.CallStatusR\x05calls\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x86\x02\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xbc\x02\n" +
 	"\x10ReconcileRequest\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\x12+\n" +
@@ -429,12 +447,16 @@ const file_remit_v1_admin_proto_rawDesc = "" +
 	"\x04used\x18\x03 \x03(\v2$.remit.v1.ReconcileRequest.UsedEntryR\x04used\x12\x1d\n" +
 	"\n" +
 	"effect_ref\x18\x04 \x01(\tR\teffectRef\x12\x12\n" +
-	"\x04note\x18\x05 \x01(\tR\x04note\x1a7\n" +
+	"\x04note\x18\x05 \x01(\tR\x04note\x124\n" +
+	"\n" +
+	"submission\x18\x0f \x01(\v2\x14.remit.v1.SubmissionR\n" +
+	"submission\x1a7\n" +
 	"\tUsedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"=\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"j\n" +
 	"\x11ReconcileResponse\x12(\n" +
-	"\x04call\x18\x01 \x01(\v2\x14.remit.v1.CallStatusR\x04call\"P\n" +
+	"\x04call\x18\x01 \x01(\v2\x14.remit.v1.CallStatusR\x04call\x12+\n" +
+	"\areceipt\x18\x0f \x01(\v2\x11.remit.v1.ReceiptR\areceipt\"P\n" +
 	"\x12ListTenantsRequest\x12\x1b\n" +
 	"\tpage_size\x18\x01 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
@@ -493,104 +515,108 @@ var file_remit_v1_admin_proto_goTypes = []any{
 	(CallState)(0),                   // 7: remit.v1.CallState
 	(*CallStatus)(nil),               // 8: remit.v1.CallStatus
 	(Outcome)(0),                     // 9: remit.v1.Outcome
-	(*HaltRequest)(nil),              // 10: remit.v1.HaltRequest
-	(*ResumeRequest)(nil),            // 11: remit.v1.ResumeRequest
-	(*ListHaltsRequest)(nil),         // 12: remit.v1.ListHaltsRequest
-	(*GetUsageRequest)(nil),          // 13: remit.v1.GetUsageRequest
-	(*ListNoticesRequest)(nil),       // 14: remit.v1.ListNoticesRequest
-	(*TestChannelRequest)(nil),       // 15: remit.v1.TestChannelRequest
-	(*GetCallerRequest)(nil),         // 16: remit.v1.GetCallerRequest
-	(*CreateKeyRequest)(nil),         // 17: remit.v1.CreateKeyRequest
-	(*ListKeysRequest)(nil),          // 18: remit.v1.ListKeysRequest
-	(*RevokeKeyRequest)(nil),         // 19: remit.v1.RevokeKeyRequest
-	(*RotateSigningKeyRequest)(nil),  // 20: remit.v1.RotateSigningKeyRequest
-	(*RetireSigningKeyRequest)(nil),  // 21: remit.v1.RetireSigningKeyRequest
-	(*ListSigningKeysRequest)(nil),   // 22: remit.v1.ListSigningKeysRequest
-	(*PushBundleRequest)(nil),        // 23: remit.v1.PushBundleRequest
-	(*UploadBundlePartRequest)(nil),  // 24: remit.v1.UploadBundlePartRequest
-	(*RollbackBundleRequest)(nil),    // 25: remit.v1.RollbackBundleRequest
-	(*GetBundleRequest)(nil),         // 26: remit.v1.GetBundleRequest
-	(*ListBundlesRequest)(nil),       // 27: remit.v1.ListBundlesRequest
-	(*BackupRequest)(nil),            // 28: remit.v1.BackupRequest
-	(*ResetClockRequest)(nil),        // 29: remit.v1.ResetClockRequest
-	(*HaltResponse)(nil),             // 30: remit.v1.HaltResponse
-	(*ResumeResponse)(nil),           // 31: remit.v1.ResumeResponse
-	(*ListHaltsResponse)(nil),        // 32: remit.v1.ListHaltsResponse
-	(*GetUsageResponse)(nil),         // 33: remit.v1.GetUsageResponse
-	(*ListNoticesResponse)(nil),      // 34: remit.v1.ListNoticesResponse
-	(*TestChannelResponse)(nil),      // 35: remit.v1.TestChannelResponse
-	(*GetCallerResponse)(nil),        // 36: remit.v1.GetCallerResponse
-	(*CreateKeyResponse)(nil),        // 37: remit.v1.CreateKeyResponse
-	(*ListKeysResponse)(nil),         // 38: remit.v1.ListKeysResponse
-	(*RevokeKeyResponse)(nil),        // 39: remit.v1.RevokeKeyResponse
-	(*RotateSigningKeyResponse)(nil), // 40: remit.v1.RotateSigningKeyResponse
-	(*RetireSigningKeyResponse)(nil), // 41: remit.v1.RetireSigningKeyResponse
-	(*ListSigningKeysResponse)(nil),  // 42: remit.v1.ListSigningKeysResponse
-	(*PushBundleResponse)(nil),       // 43: remit.v1.PushBundleResponse
-	(*UploadBundlePartResponse)(nil), // 44: remit.v1.UploadBundlePartResponse
-	(*RollbackBundleResponse)(nil),   // 45: remit.v1.RollbackBundleResponse
-	(*GetBundleResponse)(nil),        // 46: remit.v1.GetBundleResponse
-	(*ListBundlesResponse)(nil),      // 47: remit.v1.ListBundlesResponse
-	(*BackupResponse)(nil),           // 48: remit.v1.BackupResponse
-	(*ResetClockResponse)(nil),       // 49: remit.v1.ResetClockResponse
+	(*Submission)(nil),               // 10: remit.v1.Submission
+	(*Receipt)(nil),                  // 11: remit.v1.Receipt
+	(*HaltRequest)(nil),              // 12: remit.v1.HaltRequest
+	(*ResumeRequest)(nil),            // 13: remit.v1.ResumeRequest
+	(*ListHaltsRequest)(nil),         // 14: remit.v1.ListHaltsRequest
+	(*GetUsageRequest)(nil),          // 15: remit.v1.GetUsageRequest
+	(*ListNoticesRequest)(nil),       // 16: remit.v1.ListNoticesRequest
+	(*TestChannelRequest)(nil),       // 17: remit.v1.TestChannelRequest
+	(*GetCallerRequest)(nil),         // 18: remit.v1.GetCallerRequest
+	(*CreateKeyRequest)(nil),         // 19: remit.v1.CreateKeyRequest
+	(*ListKeysRequest)(nil),          // 20: remit.v1.ListKeysRequest
+	(*RevokeKeyRequest)(nil),         // 21: remit.v1.RevokeKeyRequest
+	(*RotateSigningKeyRequest)(nil),  // 22: remit.v1.RotateSigningKeyRequest
+	(*RetireSigningKeyRequest)(nil),  // 23: remit.v1.RetireSigningKeyRequest
+	(*ListSigningKeysRequest)(nil),   // 24: remit.v1.ListSigningKeysRequest
+	(*PushBundleRequest)(nil),        // 25: remit.v1.PushBundleRequest
+	(*UploadBundlePartRequest)(nil),  // 26: remit.v1.UploadBundlePartRequest
+	(*RollbackBundleRequest)(nil),    // 27: remit.v1.RollbackBundleRequest
+	(*GetBundleRequest)(nil),         // 28: remit.v1.GetBundleRequest
+	(*ListBundlesRequest)(nil),       // 29: remit.v1.ListBundlesRequest
+	(*BackupRequest)(nil),            // 30: remit.v1.BackupRequest
+	(*ResetClockRequest)(nil),        // 31: remit.v1.ResetClockRequest
+	(*HaltResponse)(nil),             // 32: remit.v1.HaltResponse
+	(*ResumeResponse)(nil),           // 33: remit.v1.ResumeResponse
+	(*ListHaltsResponse)(nil),        // 34: remit.v1.ListHaltsResponse
+	(*GetUsageResponse)(nil),         // 35: remit.v1.GetUsageResponse
+	(*ListNoticesResponse)(nil),      // 36: remit.v1.ListNoticesResponse
+	(*TestChannelResponse)(nil),      // 37: remit.v1.TestChannelResponse
+	(*GetCallerResponse)(nil),        // 38: remit.v1.GetCallerResponse
+	(*CreateKeyResponse)(nil),        // 39: remit.v1.CreateKeyResponse
+	(*ListKeysResponse)(nil),         // 40: remit.v1.ListKeysResponse
+	(*RevokeKeyResponse)(nil),        // 41: remit.v1.RevokeKeyResponse
+	(*RotateSigningKeyResponse)(nil), // 42: remit.v1.RotateSigningKeyResponse
+	(*RetireSigningKeyResponse)(nil), // 43: remit.v1.RetireSigningKeyResponse
+	(*ListSigningKeysResponse)(nil),  // 44: remit.v1.ListSigningKeysResponse
+	(*PushBundleResponse)(nil),       // 45: remit.v1.PushBundleResponse
+	(*UploadBundlePartResponse)(nil), // 46: remit.v1.UploadBundlePartResponse
+	(*RollbackBundleResponse)(nil),   // 47: remit.v1.RollbackBundleResponse
+	(*GetBundleResponse)(nil),        // 48: remit.v1.GetBundleResponse
+	(*ListBundlesResponse)(nil),      // 49: remit.v1.ListBundlesResponse
+	(*BackupResponse)(nil),           // 50: remit.v1.BackupResponse
+	(*ResetClockResponse)(nil),       // 51: remit.v1.ResetClockResponse
 }
 var file_remit_v1_admin_proto_depIdxs = []int32{
 	7,  // 0: remit.v1.ListCallsRequest.states:type_name -> remit.v1.CallState
 	8,  // 1: remit.v1.ListCallsResponse.calls:type_name -> remit.v1.CallStatus
 	9,  // 2: remit.v1.ReconcileRequest.outcome:type_name -> remit.v1.Outcome
 	6,  // 3: remit.v1.ReconcileRequest.used:type_name -> remit.v1.ReconcileRequest.UsedEntry
-	8,  // 4: remit.v1.ReconcileResponse.call:type_name -> remit.v1.CallStatus
-	10, // 5: remit.v1.AdminService.Halt:input_type -> remit.v1.HaltRequest
-	11, // 6: remit.v1.AdminService.Resume:input_type -> remit.v1.ResumeRequest
-	12, // 7: remit.v1.AdminService.ListHalts:input_type -> remit.v1.ListHaltsRequest
-	0,  // 8: remit.v1.AdminService.ListCalls:input_type -> remit.v1.ListCallsRequest
-	13, // 9: remit.v1.AdminService.GetUsage:input_type -> remit.v1.GetUsageRequest
-	2,  // 10: remit.v1.AdminService.Reconcile:input_type -> remit.v1.ReconcileRequest
-	14, // 11: remit.v1.AdminService.ListNotices:input_type -> remit.v1.ListNoticesRequest
-	15, // 12: remit.v1.AdminService.TestChannel:input_type -> remit.v1.TestChannelRequest
-	4,  // 13: remit.v1.AdminService.ListTenants:input_type -> remit.v1.ListTenantsRequest
-	16, // 14: remit.v1.AdminService.GetCaller:input_type -> remit.v1.GetCallerRequest
-	17, // 15: remit.v1.AdminService.CreateKey:input_type -> remit.v1.CreateKeyRequest
-	18, // 16: remit.v1.AdminService.ListKeys:input_type -> remit.v1.ListKeysRequest
-	19, // 17: remit.v1.AdminService.RevokeKey:input_type -> remit.v1.RevokeKeyRequest
-	20, // 18: remit.v1.AdminService.RotateSigningKey:input_type -> remit.v1.RotateSigningKeyRequest
-	21, // 19: remit.v1.AdminService.RetireSigningKey:input_type -> remit.v1.RetireSigningKeyRequest
-	22, // 20: remit.v1.AdminService.ListSigningKeys:input_type -> remit.v1.ListSigningKeysRequest
-	23, // 21: remit.v1.AdminService.PushBundle:input_type -> remit.v1.PushBundleRequest
-	24, // 22: remit.v1.AdminService.UploadBundlePart:input_type -> remit.v1.UploadBundlePartRequest
-	25, // 23: remit.v1.AdminService.RollbackBundle:input_type -> remit.v1.RollbackBundleRequest
-	26, // 24: remit.v1.AdminService.GetBundle:input_type -> remit.v1.GetBundleRequest
-	27, // 25: remit.v1.AdminService.ListBundles:input_type -> remit.v1.ListBundlesRequest
-	28, // 26: remit.v1.AdminService.Backup:input_type -> remit.v1.BackupRequest
-	29, // 27: remit.v1.AdminService.ResetClock:input_type -> remit.v1.ResetClockRequest
-	30, // 28: remit.v1.AdminService.Halt:output_type -> remit.v1.HaltResponse
-	31, // 29: remit.v1.AdminService.Resume:output_type -> remit.v1.ResumeResponse
-	32, // 30: remit.v1.AdminService.ListHalts:output_type -> remit.v1.ListHaltsResponse
-	1,  // 31: remit.v1.AdminService.ListCalls:output_type -> remit.v1.ListCallsResponse
-	33, // 32: remit.v1.AdminService.GetUsage:output_type -> remit.v1.GetUsageResponse
-	3,  // 33: remit.v1.AdminService.Reconcile:output_type -> remit.v1.ReconcileResponse
-	34, // 34: remit.v1.AdminService.ListNotices:output_type -> remit.v1.ListNoticesResponse
-	35, // 35: remit.v1.AdminService.TestChannel:output_type -> remit.v1.TestChannelResponse
-	5,  // 36: remit.v1.AdminService.ListTenants:output_type -> remit.v1.ListTenantsResponse
-	36, // 37: remit.v1.AdminService.GetCaller:output_type -> remit.v1.GetCallerResponse
-	37, // 38: remit.v1.AdminService.CreateKey:output_type -> remit.v1.CreateKeyResponse
-	38, // 39: remit.v1.AdminService.ListKeys:output_type -> remit.v1.ListKeysResponse
-	39, // 40: remit.v1.AdminService.RevokeKey:output_type -> remit.v1.RevokeKeyResponse
-	40, // 41: remit.v1.AdminService.RotateSigningKey:output_type -> remit.v1.RotateSigningKeyResponse
-	41, // 42: remit.v1.AdminService.RetireSigningKey:output_type -> remit.v1.RetireSigningKeyResponse
-	42, // 43: remit.v1.AdminService.ListSigningKeys:output_type -> remit.v1.ListSigningKeysResponse
-	43, // 44: remit.v1.AdminService.PushBundle:output_type -> remit.v1.PushBundleResponse
-	44, // 45: remit.v1.AdminService.UploadBundlePart:output_type -> remit.v1.UploadBundlePartResponse
-	45, // 46: remit.v1.AdminService.RollbackBundle:output_type -> remit.v1.RollbackBundleResponse
-	46, // 47: remit.v1.AdminService.GetBundle:output_type -> remit.v1.GetBundleResponse
-	47, // 48: remit.v1.AdminService.ListBundles:output_type -> remit.v1.ListBundlesResponse
-	48, // 49: remit.v1.AdminService.Backup:output_type -> remit.v1.BackupResponse
-	49, // 50: remit.v1.AdminService.ResetClock:output_type -> remit.v1.ResetClockResponse
-	28, // [28:51] is the sub-list for method output_type
-	5,  // [5:28] is the sub-list for method input_type
-	5,  // [5:5] is the sub-list for extension type_name
-	5,  // [5:5] is the sub-list for extension extendee
-	0,  // [0:5] is the sub-list for field type_name
+	10, // 4: remit.v1.ReconcileRequest.submission:type_name -> remit.v1.Submission
+	8,  // 5: remit.v1.ReconcileResponse.call:type_name -> remit.v1.CallStatus
+	11, // 6: remit.v1.ReconcileResponse.receipt:type_name -> remit.v1.Receipt
+	12, // 7: remit.v1.AdminService.Halt:input_type -> remit.v1.HaltRequest
+	13, // 8: remit.v1.AdminService.Resume:input_type -> remit.v1.ResumeRequest
+	14, // 9: remit.v1.AdminService.ListHalts:input_type -> remit.v1.ListHaltsRequest
+	0,  // 10: remit.v1.AdminService.ListCalls:input_type -> remit.v1.ListCallsRequest
+	15, // 11: remit.v1.AdminService.GetUsage:input_type -> remit.v1.GetUsageRequest
+	2,  // 12: remit.v1.AdminService.Reconcile:input_type -> remit.v1.ReconcileRequest
+	16, // 13: remit.v1.AdminService.ListNotices:input_type -> remit.v1.ListNoticesRequest
+	17, // 14: remit.v1.AdminService.TestChannel:input_type -> remit.v1.TestChannelRequest
+	4,  // 15: remit.v1.AdminService.ListTenants:input_type -> remit.v1.ListTenantsRequest
+	18, // 16: remit.v1.AdminService.GetCaller:input_type -> remit.v1.GetCallerRequest
+	19, // 17: remit.v1.AdminService.CreateKey:input_type -> remit.v1.CreateKeyRequest
+	20, // 18: remit.v1.AdminService.ListKeys:input_type -> remit.v1.ListKeysRequest
+	21, // 19: remit.v1.AdminService.RevokeKey:input_type -> remit.v1.RevokeKeyRequest
+	22, // 20: remit.v1.AdminService.RotateSigningKey:input_type -> remit.v1.RotateSigningKeyRequest
+	23, // 21: remit.v1.AdminService.RetireSigningKey:input_type -> remit.v1.RetireSigningKeyRequest
+	24, // 22: remit.v1.AdminService.ListSigningKeys:input_type -> remit.v1.ListSigningKeysRequest
+	25, // 23: remit.v1.AdminService.PushBundle:input_type -> remit.v1.PushBundleRequest
+	26, // 24: remit.v1.AdminService.UploadBundlePart:input_type -> remit.v1.UploadBundlePartRequest
+	27, // 25: remit.v1.AdminService.RollbackBundle:input_type -> remit.v1.RollbackBundleRequest
+	28, // 26: remit.v1.AdminService.GetBundle:input_type -> remit.v1.GetBundleRequest
+	29, // 27: remit.v1.AdminService.ListBundles:input_type -> remit.v1.ListBundlesRequest
+	30, // 28: remit.v1.AdminService.Backup:input_type -> remit.v1.BackupRequest
+	31, // 29: remit.v1.AdminService.ResetClock:input_type -> remit.v1.ResetClockRequest
+	32, // 30: remit.v1.AdminService.Halt:output_type -> remit.v1.HaltResponse
+	33, // 31: remit.v1.AdminService.Resume:output_type -> remit.v1.ResumeResponse
+	34, // 32: remit.v1.AdminService.ListHalts:output_type -> remit.v1.ListHaltsResponse
+	1,  // 33: remit.v1.AdminService.ListCalls:output_type -> remit.v1.ListCallsResponse
+	35, // 34: remit.v1.AdminService.GetUsage:output_type -> remit.v1.GetUsageResponse
+	3,  // 35: remit.v1.AdminService.Reconcile:output_type -> remit.v1.ReconcileResponse
+	36, // 36: remit.v1.AdminService.ListNotices:output_type -> remit.v1.ListNoticesResponse
+	37, // 37: remit.v1.AdminService.TestChannel:output_type -> remit.v1.TestChannelResponse
+	5,  // 38: remit.v1.AdminService.ListTenants:output_type -> remit.v1.ListTenantsResponse
+	38, // 39: remit.v1.AdminService.GetCaller:output_type -> remit.v1.GetCallerResponse
+	39, // 40: remit.v1.AdminService.CreateKey:output_type -> remit.v1.CreateKeyResponse
+	40, // 41: remit.v1.AdminService.ListKeys:output_type -> remit.v1.ListKeysResponse
+	41, // 42: remit.v1.AdminService.RevokeKey:output_type -> remit.v1.RevokeKeyResponse
+	42, // 43: remit.v1.AdminService.RotateSigningKey:output_type -> remit.v1.RotateSigningKeyResponse
+	43, // 44: remit.v1.AdminService.RetireSigningKey:output_type -> remit.v1.RetireSigningKeyResponse
+	44, // 45: remit.v1.AdminService.ListSigningKeys:output_type -> remit.v1.ListSigningKeysResponse
+	45, // 46: remit.v1.AdminService.PushBundle:output_type -> remit.v1.PushBundleResponse
+	46, // 47: remit.v1.AdminService.UploadBundlePart:output_type -> remit.v1.UploadBundlePartResponse
+	47, // 48: remit.v1.AdminService.RollbackBundle:output_type -> remit.v1.RollbackBundleResponse
+	48, // 49: remit.v1.AdminService.GetBundle:output_type -> remit.v1.GetBundleResponse
+	49, // 50: remit.v1.AdminService.ListBundles:output_type -> remit.v1.ListBundlesResponse
+	50, // 51: remit.v1.AdminService.Backup:output_type -> remit.v1.BackupResponse
+	51, // 52: remit.v1.AdminService.ResetClock:output_type -> remit.v1.ResetClockResponse
+	30, // [30:53] is the sub-list for method output_type
+	7,  // [7:30] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_remit_v1_admin_proto_init() }
@@ -606,6 +632,7 @@ func file_remit_v1_admin_proto_init() {
 	file_remit_v1_key_proto_init()
 	file_remit_v1_notice_proto_init()
 	file_remit_v1_signing_proto_init()
+	file_remit_v1_submission_proto_init()
 	file_remit_v1_usage_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -156,8 +156,12 @@ type Approval struct {
 	ClientMayAnswer bool `protobuf:"varint,31,opt,name=client_may_answer,json=clientMayAnswer,proto3" json:"client_may_answer,omitempty"`
 	// With reuse_limit, a narrow folder or command prefix to offer as ReuseTerms.within; unset if there is none.
 	SuggestedWithin *EntityRef `protobuf:"bytes,32,opt,name=suggested_within,json=suggestedWithin,proto3" json:"suggested_within,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// The asker may reject it now.
+	MayReject bool `protobuf:"varint,40,opt,name=may_reject,json=mayReject,proto3" json:"may_reject,omitempty"`
+	// While it is open, what would stop the call even if it were approved; unset if Remit knows of nothing.
+	Obstacles     *Obstacles `protobuf:"bytes,41,opt,name=obstacles,proto3" json:"obstacles,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Approval) Reset() {
@@ -414,6 +418,93 @@ func (x *Approval) GetSuggestedWithin() *EntityRef {
 	return nil
 }
 
+func (x *Approval) GetMayReject() bool {
+	if x != nil {
+		return x.MayReject
+	}
+	return false
+}
+
+func (x *Approval) GetObstacles() *Obstacles {
+	if x != nil {
+		return x.Obstacles
+	}
+	return nil
+}
+
+// What has happened since a request was opened that stops its call. Policies and limits are asked only when the call is made.
+type Obstacles struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A halt that covers the call.
+	Halt *Halt `protobuf:"bytes,1,opt,name=halt,proto3" json:"halt,omitempty"`
+	// A budget of the chain that has too little left.
+	Shortfall *Shortfall `protobuf:"bytes,2,opt,name=shortfall,proto3" json:"shortfall,omitempty"`
+	// The chain no longer covers the tool.
+	ToolNotGranted bool `protobuf:"varint,3,opt,name=tool_not_granted,json=toolNotGranted,proto3" json:"tool_not_granted,omitempty"`
+	// The run has read untrusted content, so the call needs a new request that says so.
+	Tainted       bool `protobuf:"varint,4,opt,name=tainted,proto3" json:"tainted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Obstacles) Reset() {
+	*x = Obstacles{}
+	mi := &file_remit_v1_approval_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Obstacles) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Obstacles) ProtoMessage() {}
+
+func (x *Obstacles) ProtoReflect() protoreflect.Message {
+	mi := &file_remit_v1_approval_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Obstacles.ProtoReflect.Descriptor instead.
+func (*Obstacles) Descriptor() ([]byte, []int) {
+	return file_remit_v1_approval_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Obstacles) GetHalt() *Halt {
+	if x != nil {
+		return x.Halt
+	}
+	return nil
+}
+
+func (x *Obstacles) GetShortfall() *Shortfall {
+	if x != nil {
+		return x.Shortfall
+	}
+	return nil
+}
+
+func (x *Obstacles) GetToolNotGranted() bool {
+	if x != nil {
+		return x.ToolNotGranted
+	}
+	return false
+}
+
+func (x *Obstacles) GetTainted() bool {
+	if x != nil {
+		return x.Tainted
+	}
+	return false
+}
+
 // Which later calls an approval is to allow too: those of the same run and tool that need approval for the same policies,
 // and cost no more.
 type ReuseTerms struct {
@@ -428,7 +519,7 @@ type ReuseTerms struct {
 
 func (x *ReuseTerms) Reset() {
 	*x = ReuseTerms{}
-	mi := &file_remit_v1_approval_proto_msgTypes[1]
+	mi := &file_remit_v1_approval_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -440,7 +531,7 @@ func (x *ReuseTerms) String() string {
 func (*ReuseTerms) ProtoMessage() {}
 
 func (x *ReuseTerms) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_v1_approval_proto_msgTypes[1]
+	mi := &file_remit_v1_approval_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -453,7 +544,7 @@ func (x *ReuseTerms) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReuseTerms.ProtoReflect.Descriptor instead.
 func (*ReuseTerms) Descriptor() ([]byte, []int) {
-	return file_remit_v1_approval_proto_rawDescGZIP(), []int{1}
+	return file_remit_v1_approval_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *ReuseTerms) GetDuration() *durationpb.Duration {
@@ -487,7 +578,7 @@ type Reuse struct {
 
 func (x *Reuse) Reset() {
 	*x = Reuse{}
-	mi := &file_remit_v1_approval_proto_msgTypes[2]
+	mi := &file_remit_v1_approval_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -499,7 +590,7 @@ func (x *Reuse) String() string {
 func (*Reuse) ProtoMessage() {}
 
 func (x *Reuse) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_v1_approval_proto_msgTypes[2]
+	mi := &file_remit_v1_approval_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -512,7 +603,7 @@ func (x *Reuse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reuse.ProtoReflect.Descriptor instead.
 func (*Reuse) Descriptor() ([]byte, []int) {
-	return file_remit_v1_approval_proto_rawDescGZIP(), []int{2}
+	return file_remit_v1_approval_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Reuse) GetUser() *EntityRef {
@@ -564,7 +655,7 @@ type NeededAnswer struct {
 
 func (x *NeededAnswer) Reset() {
 	*x = NeededAnswer{}
-	mi := &file_remit_v1_approval_proto_msgTypes[3]
+	mi := &file_remit_v1_approval_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -576,7 +667,7 @@ func (x *NeededAnswer) String() string {
 func (*NeededAnswer) ProtoMessage() {}
 
 func (x *NeededAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_v1_approval_proto_msgTypes[3]
+	mi := &file_remit_v1_approval_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -589,7 +680,7 @@ func (x *NeededAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NeededAnswer.ProtoReflect.Descriptor instead.
 func (*NeededAnswer) Descriptor() ([]byte, []int) {
-	return file_remit_v1_approval_proto_rawDescGZIP(), []int{3}
+	return file_remit_v1_approval_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *NeededAnswer) GetTier() Tier {
@@ -653,7 +744,7 @@ type ApprovalRule struct {
 
 func (x *ApprovalRule) Reset() {
 	*x = ApprovalRule{}
-	mi := &file_remit_v1_approval_proto_msgTypes[4]
+	mi := &file_remit_v1_approval_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -665,7 +756,7 @@ func (x *ApprovalRule) String() string {
 func (*ApprovalRule) ProtoMessage() {}
 
 func (x *ApprovalRule) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_v1_approval_proto_msgTypes[4]
+	mi := &file_remit_v1_approval_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -678,7 +769,7 @@ func (x *ApprovalRule) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApprovalRule.ProtoReflect.Descriptor instead.
 func (*ApprovalRule) Descriptor() ([]byte, []int) {
-	return file_remit_v1_approval_proto_rawDescGZIP(), []int{4}
+	return file_remit_v1_approval_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ApprovalRule) GetTier() Tier {
@@ -734,14 +825,16 @@ type Vote struct {
 	// For a rejection, what the agent is told.
 	Tell string `protobuf:"bytes,7,opt,name=tell,proto3" json:"tell,omitempty"`
 	// They answered in the client's own prompt, and Remit has the enforcement point's word for it.
-	InClient      bool `protobuf:"varint,8,opt,name=in_client,json=inClient,proto3" json:"in_client,omitempty"`
+	InClient bool `protobuf:"varint,8,opt,name=in_client,json=inClient,proto3" json:"in_client,omitempty"`
+	// It was a yes whose time ran out while the request waited for somebody else.
+	Lapsed        bool `protobuf:"varint,9,opt,name=lapsed,proto3" json:"lapsed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Vote) Reset() {
 	*x = Vote{}
-	mi := &file_remit_v1_approval_proto_msgTypes[5]
+	mi := &file_remit_v1_approval_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -753,7 +846,7 @@ func (x *Vote) String() string {
 func (*Vote) ProtoMessage() {}
 
 func (x *Vote) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_v1_approval_proto_msgTypes[5]
+	mi := &file_remit_v1_approval_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -766,7 +859,7 @@ func (x *Vote) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Vote.ProtoReflect.Descriptor instead.
 func (*Vote) Descriptor() ([]byte, []int) {
-	return file_remit_v1_approval_proto_rawDescGZIP(), []int{5}
+	return file_remit_v1_approval_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Vote) GetUser() *EntityRef {
@@ -825,6 +918,13 @@ func (x *Vote) GetInClient() bool {
 	return false
 }
 
+func (x *Vote) GetLapsed() bool {
+	if x != nil {
+		return x.Lapsed
+	}
+	return false
+}
+
 // Selects approval requests.
 type ListApprovalsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -848,7 +948,7 @@ type ListApprovalsRequest struct {
 
 func (x *ListApprovalsRequest) Reset() {
 	*x = ListApprovalsRequest{}
-	mi := &file_remit_v1_approval_proto_msgTypes[6]
+	mi := &file_remit_v1_approval_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -860,7 +960,7 @@ func (x *ListApprovalsRequest) String() string {
 func (*ListApprovalsRequest) ProtoMessage() {}
 
 func (x *ListApprovalsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_v1_approval_proto_msgTypes[6]
+	mi := &file_remit_v1_approval_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -873,7 +973,7 @@ func (x *ListApprovalsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListApprovalsRequest.ProtoReflect.Descriptor instead.
 func (*ListApprovalsRequest) Descriptor() ([]byte, []int) {
-	return file_remit_v1_approval_proto_rawDescGZIP(), []int{6}
+	return file_remit_v1_approval_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ListApprovalsRequest) GetTenant() string {
@@ -938,7 +1038,7 @@ type ListApprovalsResponse struct {
 
 func (x *ListApprovalsResponse) Reset() {
 	*x = ListApprovalsResponse{}
-	mi := &file_remit_v1_approval_proto_msgTypes[7]
+	mi := &file_remit_v1_approval_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -950,7 +1050,7 @@ func (x *ListApprovalsResponse) String() string {
 func (*ListApprovalsResponse) ProtoMessage() {}
 
 func (x *ListApprovalsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_v1_approval_proto_msgTypes[7]
+	mi := &file_remit_v1_approval_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -963,7 +1063,7 @@ func (x *ListApprovalsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListApprovalsResponse.ProtoReflect.Descriptor instead.
 func (*ListApprovalsResponse) Descriptor() ([]byte, []int) {
-	return file_remit_v1_approval_proto_rawDescGZIP(), []int{7}
+	return file_remit_v1_approval_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ListApprovalsResponse) GetApprovals() []*Approval {
@@ -993,7 +1093,7 @@ type GetApprovalRequest struct {
 
 func (x *GetApprovalRequest) Reset() {
 	*x = GetApprovalRequest{}
-	mi := &file_remit_v1_approval_proto_msgTypes[8]
+	mi := &file_remit_v1_approval_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1005,7 +1105,7 @@ func (x *GetApprovalRequest) String() string {
 func (*GetApprovalRequest) ProtoMessage() {}
 
 func (x *GetApprovalRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_v1_approval_proto_msgTypes[8]
+	mi := &file_remit_v1_approval_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1018,7 +1118,7 @@ func (x *GetApprovalRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetApprovalRequest.ProtoReflect.Descriptor instead.
 func (*GetApprovalRequest) Descriptor() ([]byte, []int) {
-	return file_remit_v1_approval_proto_rawDescGZIP(), []int{8}
+	return file_remit_v1_approval_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *GetApprovalRequest) GetApprovalId() string {
@@ -1046,7 +1146,7 @@ type GetApprovalResponse struct {
 
 func (x *GetApprovalResponse) Reset() {
 	*x = GetApprovalResponse{}
-	mi := &file_remit_v1_approval_proto_msgTypes[9]
+	mi := &file_remit_v1_approval_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1058,7 +1158,7 @@ func (x *GetApprovalResponse) String() string {
 func (*GetApprovalResponse) ProtoMessage() {}
 
 func (x *GetApprovalResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_v1_approval_proto_msgTypes[9]
+	mi := &file_remit_v1_approval_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1071,7 +1171,7 @@ func (x *GetApprovalResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetApprovalResponse.ProtoReflect.Descriptor instead.
 func (*GetApprovalResponse) Descriptor() ([]byte, []int) {
-	return file_remit_v1_approval_proto_rawDescGZIP(), []int{9}
+	return file_remit_v1_approval_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GetApprovalResponse) GetApproval() *Approval {
@@ -1091,14 +1191,16 @@ type ApproveRequest struct {
 	// For the log.
 	Note string `protobuf:"bytes,3,opt,name=note,proto3" json:"note,omitempty"`
 	// Also allow later calls. Show the person what that covers first.
-	Reuse         *ReuseTerms `protobuf:"bytes,4,opt,name=reuse,proto3" json:"reuse,omitempty"`
+	Reuse *ReuseTerms `protobuf:"bytes,4,opt,name=reuse,proto3" json:"reuse,omitempty"`
+	// Set if a person asks for this in a form.
+	Submission    *Submission `protobuf:"bytes,15,opt,name=submission,proto3" json:"submission,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ApproveRequest) Reset() {
 	*x = ApproveRequest{}
-	mi := &file_remit_v1_approval_proto_msgTypes[10]
+	mi := &file_remit_v1_approval_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1110,7 +1212,7 @@ func (x *ApproveRequest) String() string {
 func (*ApproveRequest) ProtoMessage() {}
 
 func (x *ApproveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_v1_approval_proto_msgTypes[10]
+	mi := &file_remit_v1_approval_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1123,7 +1225,7 @@ func (x *ApproveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApproveRequest.ProtoReflect.Descriptor instead.
 func (*ApproveRequest) Descriptor() ([]byte, []int) {
-	return file_remit_v1_approval_proto_rawDescGZIP(), []int{10}
+	return file_remit_v1_approval_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ApproveRequest) GetApprovalId() string {
@@ -1154,18 +1256,27 @@ func (x *ApproveRequest) GetReuse() *ReuseTerms {
 	return nil
 }
 
+func (x *ApproveRequest) GetSubmission() *Submission {
+	if x != nil {
+		return x.Submission
+	}
+	return nil
+}
+
 // The answer to Approve.
 type ApproveResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The request; it stays pending while others must still answer.
-	Approval      *Approval `protobuf:"bytes,1,opt,name=approval,proto3" json:"approval,omitempty"`
+	Approval *Approval `protobuf:"bytes,1,opt,name=approval,proto3" json:"approval,omitempty"`
+	// Set if the request had a submission.
+	Receipt       *Receipt `protobuf:"bytes,15,opt,name=receipt,proto3" json:"receipt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ApproveResponse) Reset() {
 	*x = ApproveResponse{}
-	mi := &file_remit_v1_approval_proto_msgTypes[11]
+	mi := &file_remit_v1_approval_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1177,7 +1288,7 @@ func (x *ApproveResponse) String() string {
 func (*ApproveResponse) ProtoMessage() {}
 
 func (x *ApproveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_v1_approval_proto_msgTypes[11]
+	mi := &file_remit_v1_approval_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1190,12 +1301,19 @@ func (x *ApproveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApproveResponse.ProtoReflect.Descriptor instead.
 func (*ApproveResponse) Descriptor() ([]byte, []int) {
-	return file_remit_v1_approval_proto_rawDescGZIP(), []int{11}
+	return file_remit_v1_approval_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ApproveResponse) GetApproval() *Approval {
 	if x != nil {
 		return x.Approval
+	}
+	return nil
+}
+
+func (x *ApproveResponse) GetReceipt() *Receipt {
+	if x != nil {
+		return x.Receipt
 	}
 	return nil
 }
@@ -1208,14 +1326,16 @@ type RejectRequest struct {
 	// For the log. The agent is not told.
 	Note string `protobuf:"bytes,2,opt,name=note,proto3" json:"note,omitempty"`
 	// For the agent, which is given it with each refusal of this call. At most 2,000 bytes.
-	Tell          string `protobuf:"bytes,3,opt,name=tell,proto3" json:"tell,omitempty"`
+	Tell string `protobuf:"bytes,3,opt,name=tell,proto3" json:"tell,omitempty"`
+	// Set if a person asks for this in a form.
+	Submission    *Submission `protobuf:"bytes,15,opt,name=submission,proto3" json:"submission,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RejectRequest) Reset() {
 	*x = RejectRequest{}
-	mi := &file_remit_v1_approval_proto_msgTypes[12]
+	mi := &file_remit_v1_approval_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1227,7 +1347,7 @@ func (x *RejectRequest) String() string {
 func (*RejectRequest) ProtoMessage() {}
 
 func (x *RejectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_v1_approval_proto_msgTypes[12]
+	mi := &file_remit_v1_approval_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1240,7 +1360,7 @@ func (x *RejectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RejectRequest.ProtoReflect.Descriptor instead.
 func (*RejectRequest) Descriptor() ([]byte, []int) {
-	return file_remit_v1_approval_proto_rawDescGZIP(), []int{12}
+	return file_remit_v1_approval_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *RejectRequest) GetApprovalId() string {
@@ -1264,18 +1384,27 @@ func (x *RejectRequest) GetTell() string {
 	return ""
 }
 
+func (x *RejectRequest) GetSubmission() *Submission {
+	if x != nil {
+		return x.Submission
+	}
+	return nil
+}
+
 // The answer to Reject.
 type RejectResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The request.
-	Approval      *Approval `protobuf:"bytes,1,opt,name=approval,proto3" json:"approval,omitempty"`
+	Approval *Approval `protobuf:"bytes,1,opt,name=approval,proto3" json:"approval,omitempty"`
+	// Set if the request had a submission.
+	Receipt       *Receipt `protobuf:"bytes,15,opt,name=receipt,proto3" json:"receipt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RejectResponse) Reset() {
 	*x = RejectResponse{}
-	mi := &file_remit_v1_approval_proto_msgTypes[13]
+	mi := &file_remit_v1_approval_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1287,7 +1416,7 @@ func (x *RejectResponse) String() string {
 func (*RejectResponse) ProtoMessage() {}
 
 func (x *RejectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_v1_approval_proto_msgTypes[13]
+	mi := &file_remit_v1_approval_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1300,12 +1429,19 @@ func (x *RejectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RejectResponse.ProtoReflect.Descriptor instead.
 func (*RejectResponse) Descriptor() ([]byte, []int) {
-	return file_remit_v1_approval_proto_rawDescGZIP(), []int{13}
+	return file_remit_v1_approval_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *RejectResponse) GetApproval() *Approval {
 	if x != nil {
 		return x.Approval
+	}
+	return nil
+}
+
+func (x *RejectResponse) GetReceipt() *Receipt {
+	if x != nil {
+		return x.Receipt
 	}
 	return nil
 }
@@ -1329,7 +1465,7 @@ type AnswerInClientRequest struct {
 
 func (x *AnswerInClientRequest) Reset() {
 	*x = AnswerInClientRequest{}
-	mi := &file_remit_v1_approval_proto_msgTypes[14]
+	mi := &file_remit_v1_approval_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1341,7 +1477,7 @@ func (x *AnswerInClientRequest) String() string {
 func (*AnswerInClientRequest) ProtoMessage() {}
 
 func (x *AnswerInClientRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_v1_approval_proto_msgTypes[14]
+	mi := &file_remit_v1_approval_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1354,7 +1490,7 @@ func (x *AnswerInClientRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnswerInClientRequest.ProtoReflect.Descriptor instead.
 func (*AnswerInClientRequest) Descriptor() ([]byte, []int) {
-	return file_remit_v1_approval_proto_rawDescGZIP(), []int{14}
+	return file_remit_v1_approval_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *AnswerInClientRequest) GetApprovalId() string {
@@ -1403,7 +1539,7 @@ type AnswerInClientResponse struct {
 
 func (x *AnswerInClientResponse) Reset() {
 	*x = AnswerInClientResponse{}
-	mi := &file_remit_v1_approval_proto_msgTypes[15]
+	mi := &file_remit_v1_approval_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1415,7 +1551,7 @@ func (x *AnswerInClientResponse) String() string {
 func (*AnswerInClientResponse) ProtoMessage() {}
 
 func (x *AnswerInClientResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_v1_approval_proto_msgTypes[15]
+	mi := &file_remit_v1_approval_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1428,7 +1564,7 @@ func (x *AnswerInClientResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnswerInClientResponse.ProtoReflect.Descriptor instead.
 func (*AnswerInClientResponse) Descriptor() ([]byte, []int) {
-	return file_remit_v1_approval_proto_rawDescGZIP(), []int{15}
+	return file_remit_v1_approval_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *AnswerInClientResponse) GetApproval() *Approval {
@@ -1444,14 +1580,16 @@ type WithdrawReuseRequest struct {
 	// The request. Required.
 	ApprovalId string `protobuf:"bytes,1,opt,name=approval_id,json=approvalId,proto3" json:"approval_id,omitempty"`
 	// For the log.
-	Note          string `protobuf:"bytes,2,opt,name=note,proto3" json:"note,omitempty"`
+	Note string `protobuf:"bytes,2,opt,name=note,proto3" json:"note,omitempty"`
+	// Set if a person asks for this in a form.
+	Submission    *Submission `protobuf:"bytes,15,opt,name=submission,proto3" json:"submission,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *WithdrawReuseRequest) Reset() {
 	*x = WithdrawReuseRequest{}
-	mi := &file_remit_v1_approval_proto_msgTypes[16]
+	mi := &file_remit_v1_approval_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1463,7 +1601,7 @@ func (x *WithdrawReuseRequest) String() string {
 func (*WithdrawReuseRequest) ProtoMessage() {}
 
 func (x *WithdrawReuseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_v1_approval_proto_msgTypes[16]
+	mi := &file_remit_v1_approval_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1476,7 +1614,7 @@ func (x *WithdrawReuseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WithdrawReuseRequest.ProtoReflect.Descriptor instead.
 func (*WithdrawReuseRequest) Descriptor() ([]byte, []int) {
-	return file_remit_v1_approval_proto_rawDescGZIP(), []int{16}
+	return file_remit_v1_approval_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *WithdrawReuseRequest) GetApprovalId() string {
@@ -1493,20 +1631,29 @@ func (x *WithdrawReuseRequest) GetNote() string {
 	return ""
 }
 
+func (x *WithdrawReuseRequest) GetSubmission() *Submission {
+	if x != nil {
+		return x.Submission
+	}
+	return nil
+}
+
 // The answer to WithdrawReuse.
 type WithdrawReuseResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The request.
 	Approval *Approval `protobuf:"bytes,1,opt,name=approval,proto3" json:"approval,omitempty"`
 	// False if it allowed no later calls anyway.
-	Withdrawn     bool `protobuf:"varint,2,opt,name=withdrawn,proto3" json:"withdrawn,omitempty"`
+	Withdrawn bool `protobuf:"varint,2,opt,name=withdrawn,proto3" json:"withdrawn,omitempty"`
+	// Set if the request had a submission.
+	Receipt       *Receipt `protobuf:"bytes,15,opt,name=receipt,proto3" json:"receipt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *WithdrawReuseResponse) Reset() {
 	*x = WithdrawReuseResponse{}
-	mi := &file_remit_v1_approval_proto_msgTypes[17]
+	mi := &file_remit_v1_approval_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1518,7 +1665,7 @@ func (x *WithdrawReuseResponse) String() string {
 func (*WithdrawReuseResponse) ProtoMessage() {}
 
 func (x *WithdrawReuseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_remit_v1_approval_proto_msgTypes[17]
+	mi := &file_remit_v1_approval_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1531,7 +1678,7 @@ func (x *WithdrawReuseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WithdrawReuseResponse.ProtoReflect.Descriptor instead.
 func (*WithdrawReuseResponse) Descriptor() ([]byte, []int) {
-	return file_remit_v1_approval_proto_rawDescGZIP(), []int{17}
+	return file_remit_v1_approval_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *WithdrawReuseResponse) GetApproval() *Approval {
@@ -1548,12 +1695,18 @@ func (x *WithdrawReuseResponse) GetWithdrawn() bool {
 	return false
 }
 
+func (x *WithdrawReuseResponse) GetReceipt() *Receipt {
+	if x != nil {
+		return x.Receipt
+	}
+	return nil
+}
+
 var File_remit_v1_approval_proto protoreflect.FileDescriptor
 
 const file_remit_v1_approval_proto_rawDesc = "" +
 	"\n" +
-	"\x17remit/v1/approval.proto\x12\bremit.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13remit/v1/call.proto\x1a\x15remit/v1/common.proto\x1a\x17remit/v1/decision.proto\"\xb4\n" +
-	"\n" +
+	"\x17remit/v1/approval.proto\x12\bremit.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13remit/v1/call.proto\x1a\x15remit/v1/common.proto\x1a\x17remit/v1/decision.proto\x1a\x13remit/v1/halt.proto\x1a\x19remit/v1/submission.proto\"\x86\v\n" +
 	"\bApproval\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06tenant\x18\x02 \x01(\tR\x06tenant\x12-\n" +
@@ -1592,10 +1745,18 @@ const file_remit_v1_approval_proto_rawDesc = "" +
 	"\x06reuses\x18\x1d \x03(\v2\x0f.remit.v1.ReuseR\x06reuses\x12.\n" +
 	"\x06needed\x18\x1e \x03(\v2\x16.remit.v1.NeededAnswerR\x06needed\x12*\n" +
 	"\x11client_may_answer\x18\x1f \x01(\bR\x0fclientMayAnswer\x12>\n" +
-	"\x10suggested_within\x18  \x01(\v2\x13.remit.v1.EntityRefR\x0fsuggestedWithin\x1a7\n" +
+	"\x10suggested_within\x18  \x01(\v2\x13.remit.v1.EntityRefR\x0fsuggestedWithin\x12\x1d\n" +
+	"\n" +
+	"may_reject\x18( \x01(\bR\tmayReject\x121\n" +
+	"\tobstacles\x18) \x01(\v2\x13.remit.v1.ObstaclesR\tobstacles\x1a7\n" +
 	"\tCostEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"p\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa6\x01\n" +
+	"\tObstacles\x12\"\n" +
+	"\x04halt\x18\x01 \x01(\v2\x0e.remit.v1.HaltR\x04halt\x121\n" +
+	"\tshortfall\x18\x02 \x01(\v2\x13.remit.v1.ShortfallR\tshortfall\x12(\n" +
+	"\x10tool_not_granted\x18\x03 \x01(\bR\x0etoolNotGranted\x12\x18\n" +
+	"\atainted\x18\x04 \x01(\bR\atainted\"p\n" +
 	"\n" +
 	"ReuseTerms\x125\n" +
 	"\bduration\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\bduration\x12+\n" +
@@ -1620,7 +1781,7 @@ const file_remit_v1_approval_proto_rawDesc = "" +
 	"\x06policy\x18\x02 \x01(\v2\x13.remit.v1.PolicyRefR\x06policy\x12\x19\n" +
 	"\blimit_id\x18\x03 \x01(\tR\alimitId\x12\x18\n" +
 	"\amessage\x18\x04 \x01(\tR\amessage\x12!\n" +
-	"\funknown_part\x18\x05 \x01(\bR\vunknownPart\"\x83\x02\n" +
+	"\funknown_part\x18\x05 \x01(\bR\vunknownPart\"\x9b\x02\n" +
 	"\x04Vote\x12'\n" +
 	"\x04user\x18\x01 \x01(\v2\x13.remit.v1.EntityRefR\x04user\x12\"\n" +
 	"\x04tier\x18\x02 \x01(\x0e2\x0e.remit.v1.TierR\x04tier\x12\x1a\n" +
@@ -1630,7 +1791,8 @@ const file_remit_v1_approval_proto_rawDesc = "" +
 	"\n" +
 	"stepped_up\x18\x06 \x01(\bR\tsteppedUp\x12\x12\n" +
 	"\x04tell\x18\a \x01(\tR\x04tell\x12\x1b\n" +
-	"\tin_client\x18\b \x01(\bR\binClient\"\x87\x02\n" +
+	"\tin_client\x18\b \x01(\bR\binClient\x12\x16\n" +
+	"\x06lapsed\x18\t \x01(\bR\x06lapsed\"\x87\x02\n" +
 	"\x14ListApprovalsRequest\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.remit.v1.ApprovalStateR\x05state\x12\x1e\n" +
@@ -1651,22 +1813,30 @@ const file_remit_v1_approval_proto_rawDesc = "" +
 	"\vskip_needed\x18\x02 \x01(\bR\n" +
 	"skipNeeded\"E\n" +
 	"\x13GetApprovalResponse\x12.\n" +
-	"\bapproval\x18\x01 \x01(\v2\x12.remit.v1.ApprovalR\bapproval\"\x89\x01\n" +
+	"\bapproval\x18\x01 \x01(\v2\x12.remit.v1.ApprovalR\bapproval\"\xbf\x01\n" +
 	"\x0eApproveRequest\x12\x1f\n" +
 	"\vapproval_id\x18\x01 \x01(\tR\n" +
 	"approvalId\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x12\n" +
 	"\x04note\x18\x03 \x01(\tR\x04note\x12*\n" +
-	"\x05reuse\x18\x04 \x01(\v2\x14.remit.v1.ReuseTermsR\x05reuse\"A\n" +
+	"\x05reuse\x18\x04 \x01(\v2\x14.remit.v1.ReuseTermsR\x05reuse\x124\n" +
+	"\n" +
+	"submission\x18\x0f \x01(\v2\x14.remit.v1.SubmissionR\n" +
+	"submission\"n\n" +
 	"\x0fApproveResponse\x12.\n" +
-	"\bapproval\x18\x01 \x01(\v2\x12.remit.v1.ApprovalR\bapproval\"X\n" +
+	"\bapproval\x18\x01 \x01(\v2\x12.remit.v1.ApprovalR\bapproval\x12+\n" +
+	"\areceipt\x18\x0f \x01(\v2\x11.remit.v1.ReceiptR\areceipt\"\x8e\x01\n" +
 	"\rRejectRequest\x12\x1f\n" +
 	"\vapproval_id\x18\x01 \x01(\tR\n" +
 	"approvalId\x12\x12\n" +
 	"\x04note\x18\x02 \x01(\tR\x04note\x12\x12\n" +
-	"\x04tell\x18\x03 \x01(\tR\x04tell\"@\n" +
+	"\x04tell\x18\x03 \x01(\tR\x04tell\x124\n" +
+	"\n" +
+	"submission\x18\x0f \x01(\v2\x14.remit.v1.SubmissionR\n" +
+	"submission\"m\n" +
 	"\x0eRejectResponse\x12.\n" +
-	"\bapproval\x18\x01 \x01(\v2\x12.remit.v1.ApprovalR\bapproval\"\xa8\x01\n" +
+	"\bapproval\x18\x01 \x01(\v2\x12.remit.v1.ApprovalR\bapproval\x12+\n" +
+	"\areceipt\x18\x0f \x01(\v2\x11.remit.v1.ReceiptR\areceipt\"\xa8\x01\n" +
 	"\x15AnswerInClientRequest\x12\x1f\n" +
 	"\vapproval_id\x18\x01 \x01(\tR\n" +
 	"approvalId\x12\x16\n" +
@@ -1675,14 +1845,18 @@ const file_remit_v1_approval_proto_rawDesc = "" +
 	"\x05reuse\x18\x04 \x01(\v2\x14.remit.v1.ReuseTermsR\x05reuse\x12\x12\n" +
 	"\x04tell\x18\x05 \x01(\tR\x04tell\"H\n" +
 	"\x16AnswerInClientResponse\x12.\n" +
-	"\bapproval\x18\x01 \x01(\v2\x12.remit.v1.ApprovalR\bapproval\"K\n" +
+	"\bapproval\x18\x01 \x01(\v2\x12.remit.v1.ApprovalR\bapproval\"\x81\x01\n" +
 	"\x14WithdrawReuseRequest\x12\x1f\n" +
 	"\vapproval_id\x18\x01 \x01(\tR\n" +
 	"approvalId\x12\x12\n" +
-	"\x04note\x18\x02 \x01(\tR\x04note\"e\n" +
+	"\x04note\x18\x02 \x01(\tR\x04note\x124\n" +
+	"\n" +
+	"submission\x18\x0f \x01(\v2\x14.remit.v1.SubmissionR\n" +
+	"submission\"\x92\x01\n" +
 	"\x15WithdrawReuseResponse\x12.\n" +
 	"\bapproval\x18\x01 \x01(\v2\x12.remit.v1.ApprovalR\bapproval\x12\x1c\n" +
-	"\twithdrawn\x18\x02 \x01(\bR\twithdrawn*\xbb\x01\n" +
+	"\twithdrawn\x18\x02 \x01(\bR\twithdrawn\x12+\n" +
+	"\areceipt\x18\x0f \x01(\v2\x11.remit.v1.ReceiptR\areceipt*\xbb\x01\n" +
 	"\rApprovalState\x12\x1e\n" +
 	"\x1aAPPROVAL_STATE_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16APPROVAL_STATE_PENDING\x10\x01\x12\x1b\n" +
@@ -1711,96 +1885,110 @@ func file_remit_v1_approval_proto_rawDescGZIP() []byte {
 }
 
 var file_remit_v1_approval_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_remit_v1_approval_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_remit_v1_approval_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_remit_v1_approval_proto_goTypes = []any{
 	(ApprovalState)(0),             // 0: remit.v1.ApprovalState
 	(*Approval)(nil),               // 1: remit.v1.Approval
-	(*ReuseTerms)(nil),             // 2: remit.v1.ReuseTerms
-	(*Reuse)(nil),                  // 3: remit.v1.Reuse
-	(*NeededAnswer)(nil),           // 4: remit.v1.NeededAnswer
-	(*ApprovalRule)(nil),           // 5: remit.v1.ApprovalRule
-	(*Vote)(nil),                   // 6: remit.v1.Vote
-	(*ListApprovalsRequest)(nil),   // 7: remit.v1.ListApprovalsRequest
-	(*ListApprovalsResponse)(nil),  // 8: remit.v1.ListApprovalsResponse
-	(*GetApprovalRequest)(nil),     // 9: remit.v1.GetApprovalRequest
-	(*GetApprovalResponse)(nil),    // 10: remit.v1.GetApprovalResponse
-	(*ApproveRequest)(nil),         // 11: remit.v1.ApproveRequest
-	(*ApproveResponse)(nil),        // 12: remit.v1.ApproveResponse
-	(*RejectRequest)(nil),          // 13: remit.v1.RejectRequest
-	(*RejectResponse)(nil),         // 14: remit.v1.RejectResponse
-	(*AnswerInClientRequest)(nil),  // 15: remit.v1.AnswerInClientRequest
-	(*AnswerInClientResponse)(nil), // 16: remit.v1.AnswerInClientResponse
-	(*WithdrawReuseRequest)(nil),   // 17: remit.v1.WithdrawReuseRequest
-	(*WithdrawReuseResponse)(nil),  // 18: remit.v1.WithdrawReuseResponse
-	nil,                            // 19: remit.v1.Approval.CostEntry
-	(Tier)(0),                      // 20: remit.v1.Tier
-	(Class)(0),                     // 21: remit.v1.Class
-	(*Resource)(nil),               // 22: remit.v1.Resource
-	(*EntityRef)(nil),              // 23: remit.v1.EntityRef
-	(*TaintSource)(nil),            // 24: remit.v1.TaintSource
-	(*timestamppb.Timestamp)(nil),  // 25: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),    // 26: google.protobuf.Duration
-	(*PolicyRef)(nil),              // 27: remit.v1.PolicyRef
+	(*Obstacles)(nil),              // 2: remit.v1.Obstacles
+	(*ReuseTerms)(nil),             // 3: remit.v1.ReuseTerms
+	(*Reuse)(nil),                  // 4: remit.v1.Reuse
+	(*NeededAnswer)(nil),           // 5: remit.v1.NeededAnswer
+	(*ApprovalRule)(nil),           // 6: remit.v1.ApprovalRule
+	(*Vote)(nil),                   // 7: remit.v1.Vote
+	(*ListApprovalsRequest)(nil),   // 8: remit.v1.ListApprovalsRequest
+	(*ListApprovalsResponse)(nil),  // 9: remit.v1.ListApprovalsResponse
+	(*GetApprovalRequest)(nil),     // 10: remit.v1.GetApprovalRequest
+	(*GetApprovalResponse)(nil),    // 11: remit.v1.GetApprovalResponse
+	(*ApproveRequest)(nil),         // 12: remit.v1.ApproveRequest
+	(*ApproveResponse)(nil),        // 13: remit.v1.ApproveResponse
+	(*RejectRequest)(nil),          // 14: remit.v1.RejectRequest
+	(*RejectResponse)(nil),         // 15: remit.v1.RejectResponse
+	(*AnswerInClientRequest)(nil),  // 16: remit.v1.AnswerInClientRequest
+	(*AnswerInClientResponse)(nil), // 17: remit.v1.AnswerInClientResponse
+	(*WithdrawReuseRequest)(nil),   // 18: remit.v1.WithdrawReuseRequest
+	(*WithdrawReuseResponse)(nil),  // 19: remit.v1.WithdrawReuseResponse
+	nil,                            // 20: remit.v1.Approval.CostEntry
+	(Tier)(0),                      // 21: remit.v1.Tier
+	(Class)(0),                     // 22: remit.v1.Class
+	(*Resource)(nil),               // 23: remit.v1.Resource
+	(*EntityRef)(nil),              // 24: remit.v1.EntityRef
+	(*TaintSource)(nil),            // 25: remit.v1.TaintSource
+	(*timestamppb.Timestamp)(nil),  // 26: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),    // 27: google.protobuf.Duration
+	(*Halt)(nil),                   // 28: remit.v1.Halt
+	(*Shortfall)(nil),              // 29: remit.v1.Shortfall
+	(*PolicyRef)(nil),              // 30: remit.v1.PolicyRef
+	(*Submission)(nil),             // 31: remit.v1.Submission
+	(*Receipt)(nil),                // 32: remit.v1.Receipt
 }
 var file_remit_v1_approval_proto_depIdxs = []int32{
 	0,  // 0: remit.v1.Approval.state:type_name -> remit.v1.ApprovalState
-	20, // 1: remit.v1.Approval.tiers:type_name -> remit.v1.Tier
-	21, // 2: remit.v1.Approval.class:type_name -> remit.v1.Class
-	22, // 3: remit.v1.Approval.resources:type_name -> remit.v1.Resource
-	19, // 4: remit.v1.Approval.cost:type_name -> remit.v1.Approval.CostEntry
-	23, // 5: remit.v1.Approval.delegator:type_name -> remit.v1.EntityRef
-	23, // 6: remit.v1.Approval.agents:type_name -> remit.v1.EntityRef
-	24, // 7: remit.v1.Approval.taint:type_name -> remit.v1.TaintSource
-	5,  // 8: remit.v1.Approval.rules:type_name -> remit.v1.ApprovalRule
-	6,  // 9: remit.v1.Approval.votes:type_name -> remit.v1.Vote
-	25, // 10: remit.v1.Approval.created_at:type_name -> google.protobuf.Timestamp
-	25, // 11: remit.v1.Approval.expires_at:type_name -> google.protobuf.Timestamp
-	20, // 12: remit.v1.Approval.answerable_tier:type_name -> remit.v1.Tier
-	26, // 13: remit.v1.Approval.reuse_limit:type_name -> google.protobuf.Duration
-	3,  // 14: remit.v1.Approval.reuses:type_name -> remit.v1.Reuse
-	4,  // 15: remit.v1.Approval.needed:type_name -> remit.v1.NeededAnswer
-	23, // 16: remit.v1.Approval.suggested_within:type_name -> remit.v1.EntityRef
-	26, // 17: remit.v1.ReuseTerms.duration:type_name -> google.protobuf.Duration
-	23, // 18: remit.v1.ReuseTerms.within:type_name -> remit.v1.EntityRef
-	23, // 19: remit.v1.Reuse.user:type_name -> remit.v1.EntityRef
-	20, // 20: remit.v1.Reuse.tier:type_name -> remit.v1.Tier
-	25, // 21: remit.v1.Reuse.expires_at:type_name -> google.protobuf.Timestamp
-	23, // 22: remit.v1.Reuse.within:type_name -> remit.v1.EntityRef
-	20, // 23: remit.v1.NeededAnswer.tier:type_name -> remit.v1.Tier
-	23, // 24: remit.v1.NeededAnswer.users:type_name -> remit.v1.EntityRef
-	23, // 25: remit.v1.NeededAnswer.owners:type_name -> remit.v1.EntityRef
-	20, // 26: remit.v1.ApprovalRule.tier:type_name -> remit.v1.Tier
-	27, // 27: remit.v1.ApprovalRule.policy:type_name -> remit.v1.PolicyRef
-	23, // 28: remit.v1.Vote.user:type_name -> remit.v1.EntityRef
-	20, // 29: remit.v1.Vote.tier:type_name -> remit.v1.Tier
-	25, // 30: remit.v1.Vote.time:type_name -> google.protobuf.Timestamp
-	0,  // 31: remit.v1.ListApprovalsRequest.state:type_name -> remit.v1.ApprovalState
-	25, // 32: remit.v1.ListApprovalsRequest.since:type_name -> google.protobuf.Timestamp
-	1,  // 33: remit.v1.ListApprovalsResponse.approvals:type_name -> remit.v1.Approval
-	1,  // 34: remit.v1.GetApprovalResponse.approval:type_name -> remit.v1.Approval
-	2,  // 35: remit.v1.ApproveRequest.reuse:type_name -> remit.v1.ReuseTerms
-	1,  // 36: remit.v1.ApproveResponse.approval:type_name -> remit.v1.Approval
-	1,  // 37: remit.v1.RejectResponse.approval:type_name -> remit.v1.Approval
-	2,  // 38: remit.v1.AnswerInClientRequest.reuse:type_name -> remit.v1.ReuseTerms
-	1,  // 39: remit.v1.AnswerInClientResponse.approval:type_name -> remit.v1.Approval
-	1,  // 40: remit.v1.WithdrawReuseResponse.approval:type_name -> remit.v1.Approval
-	7,  // 41: remit.v1.ApprovalService.ListApprovals:input_type -> remit.v1.ListApprovalsRequest
-	9,  // 42: remit.v1.ApprovalService.GetApproval:input_type -> remit.v1.GetApprovalRequest
-	11, // 43: remit.v1.ApprovalService.Approve:input_type -> remit.v1.ApproveRequest
-	13, // 44: remit.v1.ApprovalService.Reject:input_type -> remit.v1.RejectRequest
-	15, // 45: remit.v1.ApprovalService.AnswerInClient:input_type -> remit.v1.AnswerInClientRequest
-	17, // 46: remit.v1.ApprovalService.WithdrawReuse:input_type -> remit.v1.WithdrawReuseRequest
-	8,  // 47: remit.v1.ApprovalService.ListApprovals:output_type -> remit.v1.ListApprovalsResponse
-	10, // 48: remit.v1.ApprovalService.GetApproval:output_type -> remit.v1.GetApprovalResponse
-	12, // 49: remit.v1.ApprovalService.Approve:output_type -> remit.v1.ApproveResponse
-	14, // 50: remit.v1.ApprovalService.Reject:output_type -> remit.v1.RejectResponse
-	16, // 51: remit.v1.ApprovalService.AnswerInClient:output_type -> remit.v1.AnswerInClientResponse
-	18, // 52: remit.v1.ApprovalService.WithdrawReuse:output_type -> remit.v1.WithdrawReuseResponse
-	47, // [47:53] is the sub-list for method output_type
-	41, // [41:47] is the sub-list for method input_type
-	41, // [41:41] is the sub-list for extension type_name
-	41, // [41:41] is the sub-list for extension extendee
-	0,  // [0:41] is the sub-list for field type_name
+	21, // 1: remit.v1.Approval.tiers:type_name -> remit.v1.Tier
+	22, // 2: remit.v1.Approval.class:type_name -> remit.v1.Class
+	23, // 3: remit.v1.Approval.resources:type_name -> remit.v1.Resource
+	20, // 4: remit.v1.Approval.cost:type_name -> remit.v1.Approval.CostEntry
+	24, // 5: remit.v1.Approval.delegator:type_name -> remit.v1.EntityRef
+	24, // 6: remit.v1.Approval.agents:type_name -> remit.v1.EntityRef
+	25, // 7: remit.v1.Approval.taint:type_name -> remit.v1.TaintSource
+	6,  // 8: remit.v1.Approval.rules:type_name -> remit.v1.ApprovalRule
+	7,  // 9: remit.v1.Approval.votes:type_name -> remit.v1.Vote
+	26, // 10: remit.v1.Approval.created_at:type_name -> google.protobuf.Timestamp
+	26, // 11: remit.v1.Approval.expires_at:type_name -> google.protobuf.Timestamp
+	21, // 12: remit.v1.Approval.answerable_tier:type_name -> remit.v1.Tier
+	27, // 13: remit.v1.Approval.reuse_limit:type_name -> google.protobuf.Duration
+	4,  // 14: remit.v1.Approval.reuses:type_name -> remit.v1.Reuse
+	5,  // 15: remit.v1.Approval.needed:type_name -> remit.v1.NeededAnswer
+	24, // 16: remit.v1.Approval.suggested_within:type_name -> remit.v1.EntityRef
+	2,  // 17: remit.v1.Approval.obstacles:type_name -> remit.v1.Obstacles
+	28, // 18: remit.v1.Obstacles.halt:type_name -> remit.v1.Halt
+	29, // 19: remit.v1.Obstacles.shortfall:type_name -> remit.v1.Shortfall
+	27, // 20: remit.v1.ReuseTerms.duration:type_name -> google.protobuf.Duration
+	24, // 21: remit.v1.ReuseTerms.within:type_name -> remit.v1.EntityRef
+	24, // 22: remit.v1.Reuse.user:type_name -> remit.v1.EntityRef
+	21, // 23: remit.v1.Reuse.tier:type_name -> remit.v1.Tier
+	26, // 24: remit.v1.Reuse.expires_at:type_name -> google.protobuf.Timestamp
+	24, // 25: remit.v1.Reuse.within:type_name -> remit.v1.EntityRef
+	21, // 26: remit.v1.NeededAnswer.tier:type_name -> remit.v1.Tier
+	24, // 27: remit.v1.NeededAnswer.users:type_name -> remit.v1.EntityRef
+	24, // 28: remit.v1.NeededAnswer.owners:type_name -> remit.v1.EntityRef
+	21, // 29: remit.v1.ApprovalRule.tier:type_name -> remit.v1.Tier
+	30, // 30: remit.v1.ApprovalRule.policy:type_name -> remit.v1.PolicyRef
+	24, // 31: remit.v1.Vote.user:type_name -> remit.v1.EntityRef
+	21, // 32: remit.v1.Vote.tier:type_name -> remit.v1.Tier
+	26, // 33: remit.v1.Vote.time:type_name -> google.protobuf.Timestamp
+	0,  // 34: remit.v1.ListApprovalsRequest.state:type_name -> remit.v1.ApprovalState
+	26, // 35: remit.v1.ListApprovalsRequest.since:type_name -> google.protobuf.Timestamp
+	1,  // 36: remit.v1.ListApprovalsResponse.approvals:type_name -> remit.v1.Approval
+	1,  // 37: remit.v1.GetApprovalResponse.approval:type_name -> remit.v1.Approval
+	3,  // 38: remit.v1.ApproveRequest.reuse:type_name -> remit.v1.ReuseTerms
+	31, // 39: remit.v1.ApproveRequest.submission:type_name -> remit.v1.Submission
+	1,  // 40: remit.v1.ApproveResponse.approval:type_name -> remit.v1.Approval
+	32, // 41: remit.v1.ApproveResponse.receipt:type_name -> remit.v1.Receipt
+	31, // 42: remit.v1.RejectRequest.submission:type_name -> remit.v1.Submission
+	1,  // 43: remit.v1.RejectResponse.approval:type_name -> remit.v1.Approval
+	32, // 44: remit.v1.RejectResponse.receipt:type_name -> remit.v1.Receipt
+	3,  // 45: remit.v1.AnswerInClientRequest.reuse:type_name -> remit.v1.ReuseTerms
+	1,  // 46: remit.v1.AnswerInClientResponse.approval:type_name -> remit.v1.Approval
+	31, // 47: remit.v1.WithdrawReuseRequest.submission:type_name -> remit.v1.Submission
+	1,  // 48: remit.v1.WithdrawReuseResponse.approval:type_name -> remit.v1.Approval
+	32, // 49: remit.v1.WithdrawReuseResponse.receipt:type_name -> remit.v1.Receipt
+	8,  // 50: remit.v1.ApprovalService.ListApprovals:input_type -> remit.v1.ListApprovalsRequest
+	10, // 51: remit.v1.ApprovalService.GetApproval:input_type -> remit.v1.GetApprovalRequest
+	12, // 52: remit.v1.ApprovalService.Approve:input_type -> remit.v1.ApproveRequest
+	14, // 53: remit.v1.ApprovalService.Reject:input_type -> remit.v1.RejectRequest
+	16, // 54: remit.v1.ApprovalService.AnswerInClient:input_type -> remit.v1.AnswerInClientRequest
+	18, // 55: remit.v1.ApprovalService.WithdrawReuse:input_type -> remit.v1.WithdrawReuseRequest
+	9,  // 56: remit.v1.ApprovalService.ListApprovals:output_type -> remit.v1.ListApprovalsResponse
+	11, // 57: remit.v1.ApprovalService.GetApproval:output_type -> remit.v1.GetApprovalResponse
+	13, // 58: remit.v1.ApprovalService.Approve:output_type -> remit.v1.ApproveResponse
+	15, // 59: remit.v1.ApprovalService.Reject:output_type -> remit.v1.RejectResponse
+	17, // 60: remit.v1.ApprovalService.AnswerInClient:output_type -> remit.v1.AnswerInClientResponse
+	19, // 61: remit.v1.ApprovalService.WithdrawReuse:output_type -> remit.v1.WithdrawReuseResponse
+	56, // [56:62] is the sub-list for method output_type
+	50, // [50:56] is the sub-list for method input_type
+	50, // [50:50] is the sub-list for extension type_name
+	50, // [50:50] is the sub-list for extension extendee
+	0,  // [0:50] is the sub-list for field type_name
 }
 
 func init() { file_remit_v1_approval_proto_init() }
@@ -1811,13 +1999,15 @@ func file_remit_v1_approval_proto_init() {
 	file_remit_v1_call_proto_init()
 	file_remit_v1_common_proto_init()
 	file_remit_v1_decision_proto_init()
+	file_remit_v1_halt_proto_init()
+	file_remit_v1_submission_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_remit_v1_approval_proto_rawDesc), len(file_remit_v1_approval_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   19,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

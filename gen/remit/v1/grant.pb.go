@@ -894,7 +894,9 @@ type RevokeGrantRequest struct {
 	// The grant. Required.
 	GrantId string `protobuf:"bytes,1,opt,name=grant_id,json=grantId,proto3" json:"grant_id,omitempty"`
 	// Why, for the log.
-	Note          string `protobuf:"bytes,2,opt,name=note,proto3" json:"note,omitempty"`
+	Note string `protobuf:"bytes,2,opt,name=note,proto3" json:"note,omitempty"`
+	// Set if a person asks for this in a form.
+	Submission    *Submission `protobuf:"bytes,15,opt,name=submission,proto3" json:"submission,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -943,6 +945,13 @@ func (x *RevokeGrantRequest) GetNote() string {
 	return ""
 }
 
+func (x *RevokeGrantRequest) GetSubmission() *Submission {
+	if x != nil {
+		return x.Submission
+	}
+	return nil
+}
+
 // The answer to RevokeGrant.
 type RevokeGrantResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -950,6 +959,8 @@ type RevokeGrantResponse struct {
 	Grant *Grant `protobuf:"bytes,1,opt,name=grant,proto3" json:"grant,omitempty"`
 	// How many calls under it were committed before the cutoff and have no known outcome.
 	CallsInFlight int32 `protobuf:"varint,2,opt,name=calls_in_flight,json=callsInFlight,proto3" json:"calls_in_flight,omitempty"`
+	// Set if the request had a submission.
+	Receipt       *Receipt `protobuf:"bytes,15,opt,name=receipt,proto3" json:"receipt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -996,6 +1007,13 @@ func (x *RevokeGrantResponse) GetCallsInFlight() int32 {
 		return x.CallsInFlight
 	}
 	return 0
+}
+
+func (x *RevokeGrantResponse) GetReceipt() *Receipt {
+	if x != nil {
+		return x.Receipt
+	}
+	return nil
 }
 
 // Names a grant.
@@ -1276,7 +1294,7 @@ var File_remit_v1_grant_proto protoreflect.FileDescriptor
 
 const file_remit_v1_grant_proto_rawDesc = "" +
 	"\n" +
-	"\x14remit/v1/grant.proto\x12\bremit.v1\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13remit/v1/call.proto\x1a\x15remit/v1/common.proto\"\x8b\x05\n" +
+	"\x14remit/v1/grant.proto\x12\bremit.v1\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13remit/v1/call.proto\x1a\x15remit/v1/common.proto\x1a\x19remit/v1/submission.proto\"\x8b\x05\n" +
 	"\tGrantSpec\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x1b\n" +
 	"\tparent_id\x18\x02 \x01(\tR\bparentId\x121\n" +
@@ -1350,13 +1368,17 @@ const file_remit_v1_grant_proto_rawDesc = "" +
 	"updateMask\x12\x12\n" +
 	"\x04note\x18\x05 \x01(\tR\x04note\"<\n" +
 	"\x13ReviseGrantResponse\x12%\n" +
-	"\x05grant\x18\x01 \x01(\v2\x0f.remit.v1.GrantR\x05grant\"C\n" +
+	"\x05grant\x18\x01 \x01(\v2\x0f.remit.v1.GrantR\x05grant\"y\n" +
 	"\x12RevokeGrantRequest\x12\x19\n" +
 	"\bgrant_id\x18\x01 \x01(\tR\agrantId\x12\x12\n" +
-	"\x04note\x18\x02 \x01(\tR\x04note\"d\n" +
+	"\x04note\x18\x02 \x01(\tR\x04note\x124\n" +
+	"\n" +
+	"submission\x18\x0f \x01(\v2\x14.remit.v1.SubmissionR\n" +
+	"submission\"\x91\x01\n" +
 	"\x13RevokeGrantResponse\x12%\n" +
 	"\x05grant\x18\x01 \x01(\v2\x0f.remit.v1.GrantR\x05grant\x12&\n" +
-	"\x0fcalls_in_flight\x18\x02 \x01(\x05R\rcallsInFlight\"H\n" +
+	"\x0fcalls_in_flight\x18\x02 \x01(\x05R\rcallsInFlight\x12+\n" +
+	"\areceipt\x18\x0f \x01(\v2\x11.remit.v1.ReceiptR\areceipt\"H\n" +
 	"\x0fGetGrantRequest\x12\x19\n" +
 	"\bgrant_id\x18\x01 \x01(\tR\agrantId\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x03R\brevision\"9\n" +
@@ -1430,6 +1452,8 @@ var file_remit_v1_grant_proto_goTypes = []any{
 	(*durationpb.Duration)(nil),   // 19: google.protobuf.Duration
 	(*TaintSource)(nil),           // 20: remit.v1.TaintSource
 	(*fieldmaskpb.FieldMask)(nil), // 21: google.protobuf.FieldMask
+	(*Submission)(nil),            // 22: remit.v1.Submission
+	(*Receipt)(nil),               // 23: remit.v1.Receipt
 }
 var file_remit_v1_grant_proto_depIdxs = []int32{
 	17, // 0: remit.v1.GrantSpec.delegator:type_name -> remit.v1.EntityRef
@@ -1456,28 +1480,30 @@ var file_remit_v1_grant_proto_depIdxs = []int32{
 	1,  // 21: remit.v1.ReviseGrantRequest.spec:type_name -> remit.v1.GrantSpec
 	21, // 22: remit.v1.ReviseGrantRequest.update_mask:type_name -> google.protobuf.FieldMask
 	2,  // 23: remit.v1.ReviseGrantResponse.grant:type_name -> remit.v1.Grant
-	2,  // 24: remit.v1.RevokeGrantResponse.grant:type_name -> remit.v1.Grant
-	2,  // 25: remit.v1.GetGrantResponse.grant:type_name -> remit.v1.Grant
-	17, // 26: remit.v1.ListGrantsRequest.subject:type_name -> remit.v1.EntityRef
-	17, // 27: remit.v1.ListGrantsRequest.user:type_name -> remit.v1.EntityRef
-	2,  // 28: remit.v1.ListGrantsResponse.grants:type_name -> remit.v1.Grant
-	4,  // 29: remit.v1.GrantService.IssueGrant:input_type -> remit.v1.IssueGrantRequest
-	6,  // 30: remit.v1.GrantService.OpenRun:input_type -> remit.v1.OpenRunRequest
-	8,  // 31: remit.v1.GrantService.ReviseGrant:input_type -> remit.v1.ReviseGrantRequest
-	10, // 32: remit.v1.GrantService.RevokeGrant:input_type -> remit.v1.RevokeGrantRequest
-	12, // 33: remit.v1.GrantService.GetGrant:input_type -> remit.v1.GetGrantRequest
-	14, // 34: remit.v1.GrantService.ListGrants:input_type -> remit.v1.ListGrantsRequest
-	5,  // 35: remit.v1.GrantService.IssueGrant:output_type -> remit.v1.IssueGrantResponse
-	7,  // 36: remit.v1.GrantService.OpenRun:output_type -> remit.v1.OpenRunResponse
-	9,  // 37: remit.v1.GrantService.ReviseGrant:output_type -> remit.v1.ReviseGrantResponse
-	11, // 38: remit.v1.GrantService.RevokeGrant:output_type -> remit.v1.RevokeGrantResponse
-	13, // 39: remit.v1.GrantService.GetGrant:output_type -> remit.v1.GetGrantResponse
-	15, // 40: remit.v1.GrantService.ListGrants:output_type -> remit.v1.ListGrantsResponse
-	35, // [35:41] is the sub-list for method output_type
-	29, // [29:35] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	22, // 24: remit.v1.RevokeGrantRequest.submission:type_name -> remit.v1.Submission
+	2,  // 25: remit.v1.RevokeGrantResponse.grant:type_name -> remit.v1.Grant
+	23, // 26: remit.v1.RevokeGrantResponse.receipt:type_name -> remit.v1.Receipt
+	2,  // 27: remit.v1.GetGrantResponse.grant:type_name -> remit.v1.Grant
+	17, // 28: remit.v1.ListGrantsRequest.subject:type_name -> remit.v1.EntityRef
+	17, // 29: remit.v1.ListGrantsRequest.user:type_name -> remit.v1.EntityRef
+	2,  // 30: remit.v1.ListGrantsResponse.grants:type_name -> remit.v1.Grant
+	4,  // 31: remit.v1.GrantService.IssueGrant:input_type -> remit.v1.IssueGrantRequest
+	6,  // 32: remit.v1.GrantService.OpenRun:input_type -> remit.v1.OpenRunRequest
+	8,  // 33: remit.v1.GrantService.ReviseGrant:input_type -> remit.v1.ReviseGrantRequest
+	10, // 34: remit.v1.GrantService.RevokeGrant:input_type -> remit.v1.RevokeGrantRequest
+	12, // 35: remit.v1.GrantService.GetGrant:input_type -> remit.v1.GetGrantRequest
+	14, // 36: remit.v1.GrantService.ListGrants:input_type -> remit.v1.ListGrantsRequest
+	5,  // 37: remit.v1.GrantService.IssueGrant:output_type -> remit.v1.IssueGrantResponse
+	7,  // 38: remit.v1.GrantService.OpenRun:output_type -> remit.v1.OpenRunResponse
+	9,  // 39: remit.v1.GrantService.ReviseGrant:output_type -> remit.v1.ReviseGrantResponse
+	11, // 40: remit.v1.GrantService.RevokeGrant:output_type -> remit.v1.RevokeGrantResponse
+	13, // 41: remit.v1.GrantService.GetGrant:output_type -> remit.v1.GetGrantResponse
+	15, // 42: remit.v1.GrantService.ListGrants:output_type -> remit.v1.ListGrantsResponse
+	37, // [37:43] is the sub-list for method output_type
+	31, // [31:37] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_remit_v1_grant_proto_init() }
@@ -1487,6 +1513,7 @@ func file_remit_v1_grant_proto_init() {
 	}
 	file_remit_v1_call_proto_init()
 	file_remit_v1_common_proto_init()
+	file_remit_v1_submission_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -126,9 +126,20 @@ type Halt struct {
 	// The name of the credential that set it, or "limit:" and a limit's id.
 	HaltedBy string `protobuf:"bytes,4,opt,name=halted_by,json=haltedBy,proto3" json:"halted_by,omitempty"`
 	// When it was set.
-	HaltedAt      *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=halted_at,json=haltedAt,proto3" json:"halted_at,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	HaltedAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=halted_at,json=haltedAt,proto3" json:"halted_at,omitempty"`
+	// Differs from that of every other halt of the target. See Submission.shown.
+	Version string `protobuf:"bytes,10,opt,name=version,proto3" json:"version,omitempty"`
+	// For a halt of a grant that is still stored, its label; may be empty.
+	GrantLabel string `protobuf:"bytes,11,opt,name=grant_label,json=grantLabel,proto3" json:"grant_label,omitempty"`
+	// Likewise, the ID of its Agent.
+	GrantAgent string `protobuf:"bytes,12,opt,name=grant_agent,json=grantAgent,proto3" json:"grant_agent,omitempty"`
+	// Likewise, the ID of its User.
+	GrantUser string `protobuf:"bytes,13,opt,name=grant_user,json=grantUser,proto3" json:"grant_user,omitempty"`
+	// It names an agent, a user or a grant that no live chain has, or a tool with no contract. Only Halt sets it, and ListHalts
+	// with check_matches.
+	MatchesNothing bool `protobuf:"varint,14,opt,name=matches_nothing,json=matchesNothing,proto3" json:"matches_nothing,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Halt) Reset() {
@@ -196,6 +207,41 @@ func (x *Halt) GetHaltedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Halt) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
+func (x *Halt) GetGrantLabel() string {
+	if x != nil {
+		return x.GrantLabel
+	}
+	return ""
+}
+
+func (x *Halt) GetGrantAgent() string {
+	if x != nil {
+		return x.GrantAgent
+	}
+	return ""
+}
+
+func (x *Halt) GetGrantUser() string {
+	if x != nil {
+		return x.GrantUser
+	}
+	return ""
+}
+
+func (x *Halt) GetMatchesNothing() bool {
+	if x != nil {
+		return x.MatchesNothing
+	}
+	return false
+}
+
 // Stops calls.
 type HaltRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -204,7 +250,9 @@ type HaltRequest struct {
 	// Stop only tools of class C3 to C5. This never weakens a halt that is in force.
 	WritesOnly bool `protobuf:"varint,2,opt,name=writes_only,json=writesOnly,proto3" json:"writes_only,omitempty"`
 	// Why, for the log.
-	Note          string `protobuf:"bytes,3,opt,name=note,proto3" json:"note,omitempty"`
+	Note string `protobuf:"bytes,3,opt,name=note,proto3" json:"note,omitempty"`
+	// Set if a person asks for this in a form.
+	Submission    *Submission `protobuf:"bytes,15,opt,name=submission,proto3" json:"submission,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -260,11 +308,20 @@ func (x *HaltRequest) GetNote() string {
 	return ""
 }
 
+func (x *HaltRequest) GetSubmission() *Submission {
+	if x != nil {
+		return x.Submission
+	}
+	return nil
+}
+
 // The answer to Halt.
 type HaltResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The halt now in force.
-	Halt          *Halt `protobuf:"bytes,1,opt,name=halt,proto3" json:"halt,omitempty"`
+	Halt *Halt `protobuf:"bytes,1,opt,name=halt,proto3" json:"halt,omitempty"`
+	// Set if the request had a submission.
+	Receipt       *Receipt `protobuf:"bytes,15,opt,name=receipt,proto3" json:"receipt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -306,13 +363,22 @@ func (x *HaltResponse) GetHalt() *Halt {
 	return nil
 }
 
+func (x *HaltResponse) GetReceipt() *Receipt {
+	if x != nil {
+		return x.Receipt
+	}
+	return nil
+}
+
 // Lifts a halt.
 type ResumeRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Exactly the target that was halted. Required.
 	Target *HaltTarget `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
 	// Why, for the log.
-	Note          string `protobuf:"bytes,2,opt,name=note,proto3" json:"note,omitempty"`
+	Note string `protobuf:"bytes,2,opt,name=note,proto3" json:"note,omitempty"`
+	// Set if a person asks for this in a form.
+	Submission    *Submission `protobuf:"bytes,15,opt,name=submission,proto3" json:"submission,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -361,11 +427,20 @@ func (x *ResumeRequest) GetNote() string {
 	return ""
 }
 
+func (x *ResumeRequest) GetSubmission() *Submission {
+	if x != nil {
+		return x.Submission
+	}
+	return nil
+}
+
 // The answer to Resume.
 type ResumeResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The halt that was lifted.
-	Halt          *Halt `protobuf:"bytes,1,opt,name=halt,proto3" json:"halt,omitempty"`
+	Halt *Halt `protobuf:"bytes,1,opt,name=halt,proto3" json:"halt,omitempty"`
+	// Set if the request had a submission.
+	Receipt       *Receipt `protobuf:"bytes,15,opt,name=receipt,proto3" json:"receipt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -407,6 +482,13 @@ func (x *ResumeResponse) GetHalt() *Halt {
 	return nil
 }
 
+func (x *ResumeResponse) GetReceipt() *Receipt {
+	if x != nil {
+		return x.Receipt
+	}
+	return nil
+}
+
 // Selects halts.
 type ListHaltsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -415,7 +497,9 @@ type ListHaltsRequest struct {
 	// At most 1,000; 100 by default.
 	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// From the previous page.
-	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Set Halt.matches_nothing, which can take a look into every tenant.
+	CheckMatches  bool `protobuf:"varint,15,opt,name=check_matches,json=checkMatches,proto3" json:"check_matches,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -469,6 +553,13 @@ func (x *ListHaltsRequest) GetPageToken() string {
 		return x.PageToken
 	}
 	return ""
+}
+
+func (x *ListHaltsRequest) GetCheckMatches() bool {
+	if x != nil {
+		return x.CheckMatches
+	}
+	return false
 }
 
 // The answer to ListHalts.
@@ -530,7 +621,7 @@ var File_remit_v1_halt_proto protoreflect.FileDescriptor
 
 const file_remit_v1_halt_proto_rawDesc = "" +
 	"\n" +
-	"\x13remit/v1/halt.proto\x12\bremit.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9d\x01\n" +
+	"\x13remit/v1/halt.proto\x12\bremit.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19remit/v1/submission.proto\"\x9d\x01\n" +
 	"\n" +
 	"HaltTarget\x12\x1e\n" +
 	"\n" +
@@ -540,31 +631,49 @@ const file_remit_v1_halt_proto_rawDesc = "" +
 	"\x04tool\x18\x03 \x01(\tR\x04tool\x12\x14\n" +
 	"\x05agent\x18\x04 \x01(\tR\x05agent\x12\x12\n" +
 	"\x04user\x18\x05 \x01(\tR\x04user\x12\x19\n" +
-	"\bgrant_id\x18\x06 \x01(\tR\agrantId\"\xbf\x01\n" +
+	"\bgrant_id\x18\x06 \x01(\tR\agrantId\"\xe3\x02\n" +
 	"\x04Halt\x12,\n" +
 	"\x06target\x18\x01 \x01(\v2\x14.remit.v1.HaltTargetR\x06target\x12\x1f\n" +
 	"\vwrites_only\x18\x02 \x01(\bR\n" +
 	"writesOnly\x12\x12\n" +
 	"\x04note\x18\x03 \x01(\tR\x04note\x12\x1b\n" +
 	"\thalted_by\x18\x04 \x01(\tR\bhaltedBy\x127\n" +
-	"\thalted_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\bhaltedAt\"p\n" +
+	"\thalted_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\bhaltedAt\x12\x18\n" +
+	"\aversion\x18\n" +
+	" \x01(\tR\aversion\x12\x1f\n" +
+	"\vgrant_label\x18\v \x01(\tR\n" +
+	"grantLabel\x12\x1f\n" +
+	"\vgrant_agent\x18\f \x01(\tR\n" +
+	"grantAgent\x12\x1d\n" +
+	"\n" +
+	"grant_user\x18\r \x01(\tR\tgrantUser\x12'\n" +
+	"\x0fmatches_nothing\x18\x0e \x01(\bR\x0ematchesNothing\"\xa6\x01\n" +
 	"\vHaltRequest\x12,\n" +
 	"\x06target\x18\x01 \x01(\v2\x14.remit.v1.HaltTargetR\x06target\x12\x1f\n" +
 	"\vwrites_only\x18\x02 \x01(\bR\n" +
 	"writesOnly\x12\x12\n" +
-	"\x04note\x18\x03 \x01(\tR\x04note\"2\n" +
+	"\x04note\x18\x03 \x01(\tR\x04note\x124\n" +
+	"\n" +
+	"submission\x18\x0f \x01(\v2\x14.remit.v1.SubmissionR\n" +
+	"submission\"_\n" +
 	"\fHaltResponse\x12\"\n" +
-	"\x04halt\x18\x01 \x01(\v2\x0e.remit.v1.HaltR\x04halt\"Q\n" +
+	"\x04halt\x18\x01 \x01(\v2\x0e.remit.v1.HaltR\x04halt\x12+\n" +
+	"\areceipt\x18\x0f \x01(\v2\x11.remit.v1.ReceiptR\areceipt\"\x87\x01\n" +
 	"\rResumeRequest\x12,\n" +
 	"\x06target\x18\x01 \x01(\v2\x14.remit.v1.HaltTargetR\x06target\x12\x12\n" +
-	"\x04note\x18\x02 \x01(\tR\x04note\"4\n" +
+	"\x04note\x18\x02 \x01(\tR\x04note\x124\n" +
+	"\n" +
+	"submission\x18\x0f \x01(\v2\x14.remit.v1.SubmissionR\n" +
+	"submission\"a\n" +
 	"\x0eResumeResponse\x12\"\n" +
-	"\x04halt\x18\x01 \x01(\v2\x0e.remit.v1.HaltR\x04halt\"f\n" +
+	"\x04halt\x18\x01 \x01(\v2\x0e.remit.v1.HaltR\x04halt\x12+\n" +
+	"\areceipt\x18\x0f \x01(\v2\x11.remit.v1.ReceiptR\areceipt\"\x8b\x01\n" +
 	"\x10ListHaltsRequest\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x03 \x01(\tR\tpageToken\"a\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\x12#\n" +
+	"\rcheck_matches\x18\x0f \x01(\bR\fcheckMatches\"a\n" +
 	"\x11ListHaltsResponse\x12$\n" +
 	"\x05halts\x18\x01 \x03(\v2\x0e.remit.v1.HaltR\x05halts\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageTokenB1Z/github.com/remit-pdp/remit/gen/remit/v1;remitv1b\x06proto3"
@@ -592,20 +701,26 @@ var file_remit_v1_halt_proto_goTypes = []any{
 	(*ListHaltsRequest)(nil),      // 6: remit.v1.ListHaltsRequest
 	(*ListHaltsResponse)(nil),     // 7: remit.v1.ListHaltsResponse
 	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
+	(*Submission)(nil),            // 9: remit.v1.Submission
+	(*Receipt)(nil),               // 10: remit.v1.Receipt
 }
 var file_remit_v1_halt_proto_depIdxs = []int32{
-	0, // 0: remit.v1.Halt.target:type_name -> remit.v1.HaltTarget
-	8, // 1: remit.v1.Halt.halted_at:type_name -> google.protobuf.Timestamp
-	0, // 2: remit.v1.HaltRequest.target:type_name -> remit.v1.HaltTarget
-	1, // 3: remit.v1.HaltResponse.halt:type_name -> remit.v1.Halt
-	0, // 4: remit.v1.ResumeRequest.target:type_name -> remit.v1.HaltTarget
-	1, // 5: remit.v1.ResumeResponse.halt:type_name -> remit.v1.Halt
-	1, // 6: remit.v1.ListHaltsResponse.halts:type_name -> remit.v1.Halt
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	0,  // 0: remit.v1.Halt.target:type_name -> remit.v1.HaltTarget
+	8,  // 1: remit.v1.Halt.halted_at:type_name -> google.protobuf.Timestamp
+	0,  // 2: remit.v1.HaltRequest.target:type_name -> remit.v1.HaltTarget
+	9,  // 3: remit.v1.HaltRequest.submission:type_name -> remit.v1.Submission
+	1,  // 4: remit.v1.HaltResponse.halt:type_name -> remit.v1.Halt
+	10, // 5: remit.v1.HaltResponse.receipt:type_name -> remit.v1.Receipt
+	0,  // 6: remit.v1.ResumeRequest.target:type_name -> remit.v1.HaltTarget
+	9,  // 7: remit.v1.ResumeRequest.submission:type_name -> remit.v1.Submission
+	1,  // 8: remit.v1.ResumeResponse.halt:type_name -> remit.v1.Halt
+	10, // 9: remit.v1.ResumeResponse.receipt:type_name -> remit.v1.Receipt
+	1,  // 10: remit.v1.ListHaltsResponse.halts:type_name -> remit.v1.Halt
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_remit_v1_halt_proto_init() }
@@ -613,6 +728,7 @@ func file_remit_v1_halt_proto_init() {
 	if File_remit_v1_halt_proto != nil {
 		return
 	}
+	file_remit_v1_submission_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

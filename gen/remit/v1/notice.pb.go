@@ -131,7 +131,9 @@ type Notice struct {
 	// How to reverse the effect: text or a URL.
 	Undo string `protobuf:"bytes,16,opt,name=undo,proto3" json:"undo,omitempty"`
 	// The time to reverse it by.
-	UndoBefore    *timestamppb.Timestamp `protobuf:"bytes,17,opt,name=undo_before,json=undoBefore,proto3" json:"undo_before,omitempty"`
+	UndoBefore *timestamppb.Timestamp `protobuf:"bytes,17,opt,name=undo_before,json=undoBefore,proto3" json:"undo_before,omitempty"`
+	// How many resources the call has; 0 if that is not known.
+	ResourceCount int32 `protobuf:"varint,30,opt,name=resource_count,json=resourceCount,proto3" json:"resource_count,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -283,6 +285,13 @@ func (x *Notice) GetUndoBefore() *timestamppb.Timestamp {
 		return x.UndoBefore
 	}
 	return nil
+}
+
+func (x *Notice) GetResourceCount() int32 {
+	if x != nil {
+		return x.ResourceCount
+	}
+	return 0
 }
 
 // Selects notices.
@@ -536,7 +545,7 @@ var File_remit_v1_notice_proto protoreflect.FileDescriptor
 
 const file_remit_v1_notice_proto_rawDesc = "" +
 	"\n" +
-	"\x15remit/v1/notice.proto\x12\bremit.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15remit/v1/common.proto\"\xc5\x04\n" +
+	"\x15remit/v1/notice.proto\x12\bremit.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15remit/v1/common.proto\"\xec\x04\n" +
 	"\x06Notice\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06tenant\x18\x02 \x01(\tR\x06tenant\x12(\n" +
@@ -558,7 +567,8 @@ const file_remit_v1_notice_proto_rawDesc = "" +
 	"\fapproval_url\x18\x0f \x01(\tR\vapprovalUrl\x12\x12\n" +
 	"\x04undo\x18\x10 \x01(\tR\x04undo\x12;\n" +
 	"\vundo_before\x18\x11 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"undoBefore\"\x92\x01\n" +
+	"undoBefore\x12%\n" +
+	"\x0eresource_count\x18\x1e \x01(\x05R\rresourceCount\"\x92\x01\n" +
 	"\x12ListNoticesRequest\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12(\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x14.remit.v1.NoticeKindR\x04kind\x12\x1b\n" +

@@ -1926,6 +1926,7 @@ type Call struct {
 	Site            string                 `protobuf:"bytes,34,opt,name=site,proto3" json:"site,omitempty"`                               // JSON
 	Day             int32                  `protobuf:"varint,50,opt,name=day,proto3" json:"day,omitempty"`                                // of its Commit in the bundle's timezone, since 1970-01-01; 0 in a call of format 1
 	Attributes      []*Attribute           `protobuf:"bytes,51,rep,name=attributes,proto3" json:"attributes,omitempty"`
+	ReconciledBy    string                 `protobuf:"bytes,60,opt,name=reconciled_by,json=reconciledBy,proto3" json:"reconciled_by,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
@@ -2219,6 +2220,13 @@ func (x *Call) GetAttributes() []*Attribute {
 	return nil
 }
 
+func (x *Call) GetReconciledBy() string {
+	if x != nil {
+		return x.ReconciledBy
+	}
+	return ""
+}
+
 // The large fields of a call or an approval, which are stored as blobs so that the record stays small.
 // Each is the SHA-256 that names a blob, or empty if the field is in the record.
 type Apart struct {
@@ -2230,6 +2238,7 @@ type Apart struct {
 	ResourcesDigest string                 `protobuf:"bytes,5,opt,name=resources_digest,json=resourcesDigest,proto3" json:"resources_digest,omitempty"` // what an audit entry has in place of the resources
 	Result          []byte                 `protobuf:"bytes,6,opt,name=result,proto3" json:"result,omitempty"`
 	Site            []byte                 `protobuf:"bytes,7,opt,name=site,proto3" json:"site,omitempty"`
+	ResourceCount   int32                  `protobuf:"varint,8,opt,name=resource_count,json=resourceCount,proto3" json:"resource_count,omitempty"` // of the whole list; 0 in older records
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
@@ -2311,6 +2320,13 @@ func (x *Apart) GetSite() []byte {
 		return x.Site
 	}
 	return nil
+}
+
+func (x *Apart) GetResourceCount() int32 {
+	if x != nil {
+		return x.ResourceCount
+	}
+	return 0
 }
 
 type ResourceList struct {
@@ -2748,6 +2764,7 @@ type TaintSource struct {
 	Resources     []*Resource            `protobuf:"bytes,2,rep,name=resources,proto3" json:"resources,omitempty"`
 	DecisionId    string                 `protobuf:"bytes,3,opt,name=decision_id,json=decisionId,proto3" json:"decision_id,omitempty"`
 	Time          int64                  `protobuf:"varint,4,opt,name=time,proto3" json:"time,omitempty"`
+	ResourceCount int32                  `protobuf:"varint,5,opt,name=resource_count,json=resourceCount,proto3" json:"resource_count,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2806,6 +2823,13 @@ func (x *TaintSource) GetDecisionId() string {
 func (x *TaintSource) GetTime() int64 {
 	if x != nil {
 		return x.Time
+	}
+	return 0
+}
+
+func (x *TaintSource) GetResourceCount() int32 {
+	if x != nil {
+		return x.ResourceCount
 	}
 	return 0
 }
@@ -3523,7 +3547,7 @@ const file_remit_record_v1_record_proto_rawDesc = "" +
 	"\x04unit\x18\x03 \x01(\tR\x04unit\x12\x16\n" +
 	"\x06window\x18\x04 \x01(\x03R\x06window\x12\x16\n" +
 	"\x06amount\x18\x05 \x01(\x03R\x06amount\x12\x14\n" +
-	"\x05limit\x18\x06 \x01(\x06R\x05limit\"\xc1\t\n" +
+	"\x05limit\x18\x06 \x01(\x06R\x05limit\"\xe6\t\n" +
 	"\x04Call\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\x120\n" +
@@ -3575,7 +3599,8 @@ const file_remit_record_v1_record_proto_rawDesc = "" +
 	"\x03day\x182 \x01(\x05R\x03day\x12:\n" +
 	"\n" +
 	"attributes\x183 \x03(\v2\x1a.remit.record.v1.AttributeR\n" +
-	"attributes\"\xdf\x01\n" +
+	"attributes\x12#\n" +
+	"\rreconciled_by\x18< \x01(\tR\freconciledBy\"\x86\x02\n" +
 	"\x05Apart\x12\x1c\n" +
 	"\targuments\x18\x01 \x01(\fR\targuments\x12)\n" +
 	"\x10sealed_arguments\x18\x02 \x01(\fR\x0fsealedArguments\x12\x1c\n" +
@@ -3583,7 +3608,8 @@ const file_remit_record_v1_record_proto_rawDesc = "" +
 	"\aderived\x18\x04 \x01(\fR\aderived\x12)\n" +
 	"\x10resources_digest\x18\x05 \x01(\tR\x0fresourcesDigest\x12\x16\n" +
 	"\x06result\x18\x06 \x01(\fR\x06result\x12\x12\n" +
-	"\x04site\x18\a \x01(\fR\x04site\"G\n" +
+	"\x04site\x18\a \x01(\fR\x04site\x12%\n" +
+	"\x0eresource_count\x18\b \x01(\x05R\rresourceCount\"G\n" +
 	"\fResourceList\x127\n" +
 	"\tresources\x18\x01 \x03(\v2\x19.remit.record.v1.ResourceR\tresources\">\n" +
 	"\x04Blob\x12\x1e\n" +
@@ -3624,13 +3650,14 @@ const file_remit_record_v1_record_proto_rawDesc = "" +
 	"\n" +
 	"immaterial\x18\x06 \x03(\tR\n" +
 	"immaterial\x12%\n" +
-	"\x0erejected_until\x18\a \x01(\x03R\rrejectedUntil\"\x8f\x01\n" +
+	"\x0erejected_until\x18\a \x01(\x03R\rrejectedUntil\"\xb6\x01\n" +
 	"\vTaintSource\x12\x12\n" +
 	"\x04tool\x18\x01 \x01(\tR\x04tool\x127\n" +
 	"\tresources\x18\x02 \x03(\v2\x19.remit.record.v1.ResourceR\tresources\x12\x1f\n" +
 	"\vdecision_id\x18\x03 \x01(\tR\n" +
 	"decisionId\x12\x12\n" +
-	"\x04time\x18\x04 \x01(\x03R\x04time\"\xa7\b\n" +
+	"\x04time\x18\x04 \x01(\x03R\x04time\x12%\n" +
+	"\x0eresource_count\x18\x05 \x01(\x05R\rresourceCount\"\xa7\b\n" +
 	"\bApproval\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\abinding\x18\x02 \x01(\fR\abinding\x12\x16\n" +

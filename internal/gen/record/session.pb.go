@@ -25,18 +25,21 @@ const (
 
 // A console session, or the one-time link that starts one.
 type Session struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	TokenHash     []byte                 `protobuf:"bytes,1,opt,name=token_hash,json=tokenHash,proto3" json:"token_hash,omitempty"`
-	Link          bool                   `protobuf:"varint,2,opt,name=link,proto3" json:"link,omitempty"`
-	KeyId         string                 `protobuf:"bytes,3,opt,name=key_id,json=keyId,proto3" json:"key_id,omitempty"` // empty if an OIDC token started it
-	Name          string                 `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
-	Tenants       []string               `protobuf:"bytes,5,rep,name=tenants,proto3" json:"tenants,omitempty"`
-	Roles         []int32                `protobuf:"varint,6,rep,packed,name=roles,proto3" json:"roles,omitempty"`
-	User          string                 `protobuf:"bytes,7,opt,name=user,proto3" json:"user,omitempty"`
-	ExpiresAt     int64                  `protobuf:"varint,8,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
-	Epoch         []byte                 `protobuf:"bytes,9,opt,name=epoch,proto3" json:"epoch,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	TokenHash []byte                 `protobuf:"bytes,1,opt,name=token_hash,json=tokenHash,proto3" json:"token_hash,omitempty"`
+	Link      bool                   `protobuf:"varint,2,opt,name=link,proto3" json:"link,omitempty"`
+	KeyId     string                 `protobuf:"bytes,3,opt,name=key_id,json=keyId,proto3" json:"key_id,omitempty"` // empty if an OIDC token started it
+	Name      string                 `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
+	Tenants   []string               `protobuf:"bytes,5,rep,name=tenants,proto3" json:"tenants,omitempty"`
+	Roles     []int32                `protobuf:"varint,6,rep,packed,name=roles,proto3" json:"roles,omitempty"`
+	User      string                 `protobuf:"bytes,7,opt,name=user,proto3" json:"user,omitempty"`
+	ExpiresAt int64                  `protobuf:"varint,8,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
+	Epoch     []byte                 `protobuf:"bytes,9,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	// A link that is used keeps these in place of token_hash, so that the same request can get its session again.
+	UsedTokenHash  []byte `protobuf:"bytes,10,opt,name=used_token_hash,json=usedTokenHash,proto3" json:"used_token_hash,omitempty"`
+	StartedSession string `protobuf:"bytes,11,opt,name=started_session,json=startedSession,proto3" json:"started_session,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Session) Reset() {
@@ -132,11 +135,25 @@ func (x *Session) GetEpoch() []byte {
 	return nil
 }
 
+func (x *Session) GetUsedTokenHash() []byte {
+	if x != nil {
+		return x.UsedTokenHash
+	}
+	return nil
+}
+
+func (x *Session) GetStartedSession() string {
+	if x != nil {
+		return x.StartedSession
+	}
+	return ""
+}
+
 var File_remit_record_v1_session_proto protoreflect.FileDescriptor
 
 const file_remit_record_v1_session_proto_rawDesc = "" +
 	"\n" +
-	"\x1dremit/record/v1/session.proto\x12\x0fremit.record.v1\"\xe0\x01\n" +
+	"\x1dremit/record/v1/session.proto\x12\x0fremit.record.v1\"\xb1\x02\n" +
 	"\aSession\x12\x1d\n" +
 	"\n" +
 	"token_hash\x18\x01 \x01(\fR\ttokenHash\x12\x12\n" +
@@ -148,7 +165,10 @@ const file_remit_record_v1_session_proto_rawDesc = "" +
 	"\x04user\x18\a \x01(\tR\x04user\x12\x1d\n" +
 	"\n" +
 	"expires_at\x18\b \x01(\x03R\texpiresAt\x12\x14\n" +
-	"\x05epoch\x18\t \x01(\fR\x05epochB7Z5github.com/remit-pdp/remit/internal/gen/record;recordb\x06proto3"
+	"\x05epoch\x18\t \x01(\fR\x05epoch\x12&\n" +
+	"\x0fused_token_hash\x18\n" +
+	" \x01(\fR\rusedTokenHash\x12'\n" +
+	"\x0fstarted_session\x18\v \x01(\tR\x0estartedSessionB7Z5github.com/remit-pdp/remit/internal/gen/record;recordb\x06proto3"
 
 var (
 	file_remit_record_v1_session_proto_rawDescOnce sync.Once
