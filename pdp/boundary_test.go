@@ -275,6 +275,7 @@ func TestEveryRPCNeedsItsRole(t *testing.T) {
 			"answer in client": {errOf(r.AnswerInClient(ctx, &remitv1.AnswerInClientRequest{ApprovalId: "x"})), []remitv1.Role{enforcer}},
 			"withdraw":         {errOf(r.WithdrawReuse(ctx, &remitv1.WithdrawReuseRequest{ApprovalId: "x"})), []remitv1.Role{operator}},
 			"usage":            {errOf(r.GetUsage(ctx, &remitv1.GetUsageRequest{Tenant: "acme"})), []remitv1.Role{operator, auditor}},
+			"callers":          {errOf(r.ListCallers(ctx, &remitv1.ListCallersRequest{Tenant: "acme"})), []remitv1.Role{operator, auditor}},
 			"key":              {errOf(r.CreateKey(ctx, &remitv1.CreateKeyRequest{})), nil},
 			"channel":          {errOf(r.TestChannel(ctx, &remitv1.TestChannelRequest{})), nil},
 		} {

@@ -1290,6 +1290,344 @@ func (x *ListGrantsResponse) GetNextPageToken() string {
 	return ""
 }
 
+// Asks who could make a call.
+type ListCallersRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The tenant; may be empty if the credential has only one.
+	Tenant string `protobuf:"bytes,1,opt,name=tenant,proto3" json:"tenant,omitempty"`
+	// The call, with no grant_id. Its tool is required. With a principal, only that Agent is tried.
+	Call *Call `protobuf:"bytes,2,opt,name=call,proto3" json:"call,omitempty"`
+	// In place of the call's arguments: list those to whom ListTools would offer the tool.
+	AnyArguments bool `protobuf:"varint,3,opt,name=any_arguments,json=anyArguments,proto3" json:"any_arguments,omitempty"`
+	// Only this User is tried.
+	User *EntityRef `protobuf:"bytes,4,opt,name=user,proto3" json:"user,omitempty"`
+	// At most 1,000; 100 by default.
+	PageSize int32 `protobuf:"varint,5,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// From the previous page.
+	PageToken     string `protobuf:"bytes,6,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListCallersRequest) Reset() {
+	*x = ListCallersRequest{}
+	mi := &file_remit_v1_grant_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListCallersRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListCallersRequest) ProtoMessage() {}
+
+func (x *ListCallersRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_remit_v1_grant_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListCallersRequest.ProtoReflect.Descriptor instead.
+func (*ListCallersRequest) Descriptor() ([]byte, []int) {
+	return file_remit_v1_grant_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *ListCallersRequest) GetTenant() string {
+	if x != nil {
+		return x.Tenant
+	}
+	return ""
+}
+
+func (x *ListCallersRequest) GetCall() *Call {
+	if x != nil {
+		return x.Call
+	}
+	return nil
+}
+
+func (x *ListCallersRequest) GetAnyArguments() bool {
+	if x != nil {
+		return x.AnyArguments
+	}
+	return false
+}
+
+func (x *ListCallersRequest) GetUser() *EntityRef {
+	if x != nil {
+		return x.User
+	}
+	return nil
+}
+
+func (x *ListCallersRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListCallersRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// The answer to ListCallers.
+type ListCallersResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One page: first the grants, oldest first, and then the profiles, by user. It can be short, or empty, before the last.
+	Callers []*PossibleCaller `protobuf:"bytes,1,rep,name=callers,proto3" json:"callers,omitempty"`
+	// Empty on the last page.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// On the first page, every profile of the tenant that covers the tool. A token can open one for a user or an agent that
+	// is not stored in its groups, and who those are cannot be listed.
+	Profiles      []*ProfileMembers `protobuf:"bytes,3,rep,name=profiles,proto3" json:"profiles,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListCallersResponse) Reset() {
+	*x = ListCallersResponse{}
+	mi := &file_remit_v1_grant_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListCallersResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListCallersResponse) ProtoMessage() {}
+
+func (x *ListCallersResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_remit_v1_grant_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListCallersResponse.ProtoReflect.Descriptor instead.
+func (*ListCallersResponse) Descriptor() ([]byte, []int) {
+	return file_remit_v1_grant_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *ListCallersResponse) GetCallers() []*PossibleCaller {
+	if x != nil {
+		return x.Callers
+	}
+	return nil
+}
+
+func (x *ListCallersResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+func (x *ListCallersResponse) GetProfiles() []*ProfileMembers {
+	if x != nil {
+		return x.Profiles
+	}
+	return nil
+}
+
+// A user and an agent that could make a call, and by what authority.
+type PossibleCaller struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The grant; empty for a run that has yet to be opened under the profile.
+	GrantId string `protobuf:"bytes,1,opt,name=grant_id,json=grantId,proto3" json:"grant_id,omitempty"`
+	// The grant's label.
+	Label string `protobuf:"bytes,2,opt,name=label,proto3" json:"label,omitempty"`
+	// The grant is standing, and a new run under it could make the call.
+	Standing bool `protobuf:"varint,3,opt,name=standing,proto3" json:"standing,omitempty"`
+	// The profile, if the authority comes from one.
+	Profile string `protobuf:"bytes,4,opt,name=profile,proto3" json:"profile,omitempty"`
+	// The User at the root of the chain.
+	User *EntityRef `protobuf:"bytes,5,opt,name=user,proto3" json:"user,omitempty"`
+	// The Agents of the chain, the caller last.
+	Agents []*EntityRef `protobuf:"bytes,6,rep,name=agents,proto3" json:"agents,omitempty"`
+	// ALLOW or APPROVAL_REQUIRED. Unset with any_arguments.
+	Verdict Verdict `protobuf:"varint,7,opt,name=verdict,proto3,enum=remit.v1.Verdict" json:"verdict,omitempty"`
+	// The tiers above T0 that apply. Empty with any_arguments.
+	Tiers []Tier `protobuf:"varint,8,rep,packed,name=tiers,proto3,enum=remit.v1.Tier" json:"tiers,omitempty"`
+	// When the grant's chain ends; unset if there is no grant.
+	ExpiresAt     *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PossibleCaller) Reset() {
+	*x = PossibleCaller{}
+	mi := &file_remit_v1_grant_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PossibleCaller) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PossibleCaller) ProtoMessage() {}
+
+func (x *PossibleCaller) ProtoReflect() protoreflect.Message {
+	mi := &file_remit_v1_grant_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PossibleCaller.ProtoReflect.Descriptor instead.
+func (*PossibleCaller) Descriptor() ([]byte, []int) {
+	return file_remit_v1_grant_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *PossibleCaller) GetGrantId() string {
+	if x != nil {
+		return x.GrantId
+	}
+	return ""
+}
+
+func (x *PossibleCaller) GetLabel() string {
+	if x != nil {
+		return x.Label
+	}
+	return ""
+}
+
+func (x *PossibleCaller) GetStanding() bool {
+	if x != nil {
+		return x.Standing
+	}
+	return false
+}
+
+func (x *PossibleCaller) GetProfile() string {
+	if x != nil {
+		return x.Profile
+	}
+	return ""
+}
+
+func (x *PossibleCaller) GetUser() *EntityRef {
+	if x != nil {
+		return x.User
+	}
+	return nil
+}
+
+func (x *PossibleCaller) GetAgents() []*EntityRef {
+	if x != nil {
+		return x.Agents
+	}
+	return nil
+}
+
+func (x *PossibleCaller) GetVerdict() Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return Verdict_VERDICT_UNSPECIFIED
+}
+
+func (x *PossibleCaller) GetTiers() []Tier {
+	if x != nil {
+		return x.Tiers
+	}
+	return nil
+}
+
+func (x *PossibleCaller) GetExpiresAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpiresAt
+	}
+	return nil
+}
+
+// Whom a profile is for.
+type ProfileMembers struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The profile.
+	Profile string `protobuf:"bytes,1,opt,name=profile,proto3" json:"profile,omitempty"`
+	// The user has to be one of these, or be in one.
+	Users []*EntityRef `protobuf:"bytes,2,rep,name=users,proto3" json:"users,omitempty"`
+	// The agent likewise.
+	Agents        []*EntityRef `protobuf:"bytes,3,rep,name=agents,proto3" json:"agents,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ProfileMembers) Reset() {
+	*x = ProfileMembers{}
+	mi := &file_remit_v1_grant_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ProfileMembers) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ProfileMembers) ProtoMessage() {}
+
+func (x *ProfileMembers) ProtoReflect() protoreflect.Message {
+	mi := &file_remit_v1_grant_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ProfileMembers.ProtoReflect.Descriptor instead.
+func (*ProfileMembers) Descriptor() ([]byte, []int) {
+	return file_remit_v1_grant_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *ProfileMembers) GetProfile() string {
+	if x != nil {
+		return x.Profile
+	}
+	return ""
+}
+
+func (x *ProfileMembers) GetUsers() []*EntityRef {
+	if x != nil {
+		return x.Users
+	}
+	return nil
+}
+
+func (x *ProfileMembers) GetAgents() []*EntityRef {
+	if x != nil {
+		return x.Agents
+	}
+	return nil
+}
+
 var File_remit_v1_grant_proto protoreflect.FileDescriptor
 
 const file_remit_v1_grant_proto_rawDesc = "" +
@@ -1397,14 +1735,41 @@ const file_remit_v1_grant_proto_rawDesc = "" +
 	"\atopmost\x18\t \x01(\bR\atopmost\"e\n" +
 	"\x12ListGrantsResponse\x12'\n" +
 	"\x06grants\x18\x01 \x03(\v2\x0f.remit.v1.GrantR\x06grants\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken*\x92\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xda\x01\n" +
+	"\x12ListCallersRequest\x12\x16\n" +
+	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\"\n" +
+	"\x04call\x18\x02 \x01(\v2\x0e.remit.v1.CallR\x04call\x12#\n" +
+	"\rany_arguments\x18\x03 \x01(\bR\fanyArguments\x12'\n" +
+	"\x04user\x18\x04 \x01(\v2\x13.remit.v1.EntityRefR\x04user\x12\x1b\n" +
+	"\tpage_size\x18\x05 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x06 \x01(\tR\tpageToken\"\xa7\x01\n" +
+	"\x13ListCallersResponse\x122\n" +
+	"\acallers\x18\x01 \x03(\v2\x18.remit.v1.PossibleCallerR\acallers\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x124\n" +
+	"\bprofiles\x18\x03 \x03(\v2\x18.remit.v1.ProfileMembersR\bprofiles\"\xdb\x02\n" +
+	"\x0ePossibleCaller\x12\x19\n" +
+	"\bgrant_id\x18\x01 \x01(\tR\agrantId\x12\x14\n" +
+	"\x05label\x18\x02 \x01(\tR\x05label\x12\x1a\n" +
+	"\bstanding\x18\x03 \x01(\bR\bstanding\x12\x18\n" +
+	"\aprofile\x18\x04 \x01(\tR\aprofile\x12'\n" +
+	"\x04user\x18\x05 \x01(\v2\x13.remit.v1.EntityRefR\x04user\x12+\n" +
+	"\x06agents\x18\x06 \x03(\v2\x13.remit.v1.EntityRefR\x06agents\x12+\n" +
+	"\averdict\x18\a \x01(\x0e2\x11.remit.v1.VerdictR\averdict\x12$\n" +
+	"\x05tiers\x18\b \x03(\x0e2\x0e.remit.v1.TierR\x05tiers\x129\n" +
+	"\n" +
+	"expires_at\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\"\x82\x01\n" +
+	"\x0eProfileMembers\x12\x18\n" +
+	"\aprofile\x18\x01 \x01(\tR\aprofile\x12)\n" +
+	"\x05users\x18\x02 \x03(\v2\x13.remit.v1.EntityRefR\x05users\x12+\n" +
+	"\x06agents\x18\x03 \x03(\v2\x13.remit.v1.EntityRefR\x06agents*\x92\x01\n" +
 	"\n" +
 	"GrantState\x12\x1b\n" +
 	"\x17GRANT_STATE_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12GRANT_STATE_ACTIVE\x10\x01\x12\x1d\n" +
 	"\x19GRANT_STATE_NOT_YET_VALID\x10\x02\x12\x17\n" +
 	"\x13GRANT_STATE_EXPIRED\x10\x03\x12\x17\n" +
-	"\x13GRANT_STATE_REVOKED\x10\x042\xbb\x03\n" +
+	"\x13GRANT_STATE_REVOKED\x10\x042\x87\x04\n" +
 	"\fGrantService\x12G\n" +
 	"\n" +
 	"IssueGrant\x12\x1b.remit.v1.IssueGrantRequest\x1a\x1c.remit.v1.IssueGrantResponse\x12>\n" +
@@ -1413,7 +1778,8 @@ const file_remit_v1_grant_proto_rawDesc = "" +
 	"\vRevokeGrant\x12\x1c.remit.v1.RevokeGrantRequest\x1a\x1d.remit.v1.RevokeGrantResponse\x12A\n" +
 	"\bGetGrant\x12\x19.remit.v1.GetGrantRequest\x1a\x1a.remit.v1.GetGrantResponse\x12G\n" +
 	"\n" +
-	"ListGrants\x12\x1b.remit.v1.ListGrantsRequest\x1a\x1c.remit.v1.ListGrantsResponseB1Z/github.com/remit-pdp/remit/gen/remit/v1;remitv1b\x06proto3"
+	"ListGrants\x12\x1b.remit.v1.ListGrantsRequest\x1a\x1c.remit.v1.ListGrantsResponse\x12J\n" +
+	"\vListCallers\x12\x1c.remit.v1.ListCallersRequest\x1a\x1d.remit.v1.ListCallersResponseB1Z/github.com/remit-pdp/remit/gen/remit/v1;remitv1b\x06proto3"
 
 var (
 	file_remit_v1_grant_proto_rawDescOnce sync.Once
@@ -1428,7 +1794,7 @@ func file_remit_v1_grant_proto_rawDescGZIP() []byte {
 }
 
 var file_remit_v1_grant_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_remit_v1_grant_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_remit_v1_grant_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_remit_v1_grant_proto_goTypes = []any{
 	(GrantState)(0),               // 0: remit.v1.GrantState
 	(*GrantSpec)(nil),             // 1: remit.v1.GrantSpec
@@ -1446,64 +1812,84 @@ var file_remit_v1_grant_proto_goTypes = []any{
 	(*GetGrantResponse)(nil),      // 13: remit.v1.GetGrantResponse
 	(*ListGrantsRequest)(nil),     // 14: remit.v1.ListGrantsRequest
 	(*ListGrantsResponse)(nil),    // 15: remit.v1.ListGrantsResponse
-	nil,                           // 16: remit.v1.GrantSpec.BudgetsEntry
-	(*EntityRef)(nil),             // 17: remit.v1.EntityRef
-	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 19: google.protobuf.Duration
-	(*TaintSource)(nil),           // 20: remit.v1.TaintSource
-	(*fieldmaskpb.FieldMask)(nil), // 21: google.protobuf.FieldMask
-	(*Submission)(nil),            // 22: remit.v1.Submission
-	(*Receipt)(nil),               // 23: remit.v1.Receipt
+	(*ListCallersRequest)(nil),    // 16: remit.v1.ListCallersRequest
+	(*ListCallersResponse)(nil),   // 17: remit.v1.ListCallersResponse
+	(*PossibleCaller)(nil),        // 18: remit.v1.PossibleCaller
+	(*ProfileMembers)(nil),        // 19: remit.v1.ProfileMembers
+	nil,                           // 20: remit.v1.GrantSpec.BudgetsEntry
+	(*EntityRef)(nil),             // 21: remit.v1.EntityRef
+	(*timestamppb.Timestamp)(nil), // 22: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 23: google.protobuf.Duration
+	(*TaintSource)(nil),           // 24: remit.v1.TaintSource
+	(*fieldmaskpb.FieldMask)(nil), // 25: google.protobuf.FieldMask
+	(*Submission)(nil),            // 26: remit.v1.Submission
+	(*Receipt)(nil),               // 27: remit.v1.Receipt
+	(*Call)(nil),                  // 28: remit.v1.Call
+	(Verdict)(0),                  // 29: remit.v1.Verdict
+	(Tier)(0),                     // 30: remit.v1.Tier
 }
 var file_remit_v1_grant_proto_depIdxs = []int32{
-	17, // 0: remit.v1.GrantSpec.delegator:type_name -> remit.v1.EntityRef
-	17, // 1: remit.v1.GrantSpec.subject:type_name -> remit.v1.EntityRef
-	17, // 2: remit.v1.GrantSpec.resources:type_name -> remit.v1.EntityRef
-	18, // 3: remit.v1.GrantSpec.not_before:type_name -> google.protobuf.Timestamp
-	18, // 4: remit.v1.GrantSpec.expires_at:type_name -> google.protobuf.Timestamp
-	19, // 5: remit.v1.GrantSpec.ttl:type_name -> google.protobuf.Duration
-	16, // 6: remit.v1.GrantSpec.budgets:type_name -> remit.v1.GrantSpec.BudgetsEntry
+	21, // 0: remit.v1.GrantSpec.delegator:type_name -> remit.v1.EntityRef
+	21, // 1: remit.v1.GrantSpec.subject:type_name -> remit.v1.EntityRef
+	21, // 2: remit.v1.GrantSpec.resources:type_name -> remit.v1.EntityRef
+	22, // 3: remit.v1.GrantSpec.not_before:type_name -> google.protobuf.Timestamp
+	22, // 4: remit.v1.GrantSpec.expires_at:type_name -> google.protobuf.Timestamp
+	23, // 5: remit.v1.GrantSpec.ttl:type_name -> google.protobuf.Duration
+	20, // 6: remit.v1.GrantSpec.budgets:type_name -> remit.v1.GrantSpec.BudgetsEntry
 	1,  // 7: remit.v1.Grant.spec:type_name -> remit.v1.GrantSpec
 	0,  // 8: remit.v1.Grant.state:type_name -> remit.v1.GrantState
-	17, // 9: remit.v1.Grant.user:type_name -> remit.v1.EntityRef
+	21, // 9: remit.v1.Grant.user:type_name -> remit.v1.EntityRef
 	3,  // 10: remit.v1.Grant.balances:type_name -> remit.v1.Balance
-	18, // 11: remit.v1.Grant.created_at:type_name -> google.protobuf.Timestamp
-	18, // 12: remit.v1.Grant.updated_at:type_name -> google.protobuf.Timestamp
-	20, // 13: remit.v1.Grant.taint:type_name -> remit.v1.TaintSource
-	17, // 14: remit.v1.Grant.token_groups:type_name -> remit.v1.EntityRef
-	18, // 15: remit.v1.Grant.token_expires_at:type_name -> google.protobuf.Timestamp
+	22, // 11: remit.v1.Grant.created_at:type_name -> google.protobuf.Timestamp
+	22, // 12: remit.v1.Grant.updated_at:type_name -> google.protobuf.Timestamp
+	24, // 13: remit.v1.Grant.taint:type_name -> remit.v1.TaintSource
+	21, // 14: remit.v1.Grant.token_groups:type_name -> remit.v1.EntityRef
+	22, // 15: remit.v1.Grant.token_expires_at:type_name -> google.protobuf.Timestamp
 	1,  // 16: remit.v1.IssueGrantRequest.spec:type_name -> remit.v1.GrantSpec
 	2,  // 17: remit.v1.IssueGrantResponse.grant:type_name -> remit.v1.Grant
-	17, // 18: remit.v1.OpenRunRequest.user:type_name -> remit.v1.EntityRef
-	17, // 19: remit.v1.OpenRunRequest.agent:type_name -> remit.v1.EntityRef
+	21, // 18: remit.v1.OpenRunRequest.user:type_name -> remit.v1.EntityRef
+	21, // 19: remit.v1.OpenRunRequest.agent:type_name -> remit.v1.EntityRef
 	2,  // 20: remit.v1.OpenRunResponse.grant:type_name -> remit.v1.Grant
 	1,  // 21: remit.v1.ReviseGrantRequest.spec:type_name -> remit.v1.GrantSpec
-	21, // 22: remit.v1.ReviseGrantRequest.update_mask:type_name -> google.protobuf.FieldMask
+	25, // 22: remit.v1.ReviseGrantRequest.update_mask:type_name -> google.protobuf.FieldMask
 	2,  // 23: remit.v1.ReviseGrantResponse.grant:type_name -> remit.v1.Grant
-	22, // 24: remit.v1.RevokeGrantRequest.submission:type_name -> remit.v1.Submission
+	26, // 24: remit.v1.RevokeGrantRequest.submission:type_name -> remit.v1.Submission
 	2,  // 25: remit.v1.RevokeGrantResponse.grant:type_name -> remit.v1.Grant
-	23, // 26: remit.v1.RevokeGrantResponse.receipt:type_name -> remit.v1.Receipt
+	27, // 26: remit.v1.RevokeGrantResponse.receipt:type_name -> remit.v1.Receipt
 	2,  // 27: remit.v1.GetGrantResponse.grant:type_name -> remit.v1.Grant
-	17, // 28: remit.v1.ListGrantsRequest.subject:type_name -> remit.v1.EntityRef
-	17, // 29: remit.v1.ListGrantsRequest.user:type_name -> remit.v1.EntityRef
+	21, // 28: remit.v1.ListGrantsRequest.subject:type_name -> remit.v1.EntityRef
+	21, // 29: remit.v1.ListGrantsRequest.user:type_name -> remit.v1.EntityRef
 	2,  // 30: remit.v1.ListGrantsResponse.grants:type_name -> remit.v1.Grant
-	4,  // 31: remit.v1.GrantService.IssueGrant:input_type -> remit.v1.IssueGrantRequest
-	6,  // 32: remit.v1.GrantService.OpenRun:input_type -> remit.v1.OpenRunRequest
-	8,  // 33: remit.v1.GrantService.ReviseGrant:input_type -> remit.v1.ReviseGrantRequest
-	10, // 34: remit.v1.GrantService.RevokeGrant:input_type -> remit.v1.RevokeGrantRequest
-	12, // 35: remit.v1.GrantService.GetGrant:input_type -> remit.v1.GetGrantRequest
-	14, // 36: remit.v1.GrantService.ListGrants:input_type -> remit.v1.ListGrantsRequest
-	5,  // 37: remit.v1.GrantService.IssueGrant:output_type -> remit.v1.IssueGrantResponse
-	7,  // 38: remit.v1.GrantService.OpenRun:output_type -> remit.v1.OpenRunResponse
-	9,  // 39: remit.v1.GrantService.ReviseGrant:output_type -> remit.v1.ReviseGrantResponse
-	11, // 40: remit.v1.GrantService.RevokeGrant:output_type -> remit.v1.RevokeGrantResponse
-	13, // 41: remit.v1.GrantService.GetGrant:output_type -> remit.v1.GetGrantResponse
-	15, // 42: remit.v1.GrantService.ListGrants:output_type -> remit.v1.ListGrantsResponse
-	37, // [37:43] is the sub-list for method output_type
-	31, // [31:37] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	28, // 31: remit.v1.ListCallersRequest.call:type_name -> remit.v1.Call
+	21, // 32: remit.v1.ListCallersRequest.user:type_name -> remit.v1.EntityRef
+	18, // 33: remit.v1.ListCallersResponse.callers:type_name -> remit.v1.PossibleCaller
+	19, // 34: remit.v1.ListCallersResponse.profiles:type_name -> remit.v1.ProfileMembers
+	21, // 35: remit.v1.PossibleCaller.user:type_name -> remit.v1.EntityRef
+	21, // 36: remit.v1.PossibleCaller.agents:type_name -> remit.v1.EntityRef
+	29, // 37: remit.v1.PossibleCaller.verdict:type_name -> remit.v1.Verdict
+	30, // 38: remit.v1.PossibleCaller.tiers:type_name -> remit.v1.Tier
+	22, // 39: remit.v1.PossibleCaller.expires_at:type_name -> google.protobuf.Timestamp
+	21, // 40: remit.v1.ProfileMembers.users:type_name -> remit.v1.EntityRef
+	21, // 41: remit.v1.ProfileMembers.agents:type_name -> remit.v1.EntityRef
+	4,  // 42: remit.v1.GrantService.IssueGrant:input_type -> remit.v1.IssueGrantRequest
+	6,  // 43: remit.v1.GrantService.OpenRun:input_type -> remit.v1.OpenRunRequest
+	8,  // 44: remit.v1.GrantService.ReviseGrant:input_type -> remit.v1.ReviseGrantRequest
+	10, // 45: remit.v1.GrantService.RevokeGrant:input_type -> remit.v1.RevokeGrantRequest
+	12, // 46: remit.v1.GrantService.GetGrant:input_type -> remit.v1.GetGrantRequest
+	14, // 47: remit.v1.GrantService.ListGrants:input_type -> remit.v1.ListGrantsRequest
+	16, // 48: remit.v1.GrantService.ListCallers:input_type -> remit.v1.ListCallersRequest
+	5,  // 49: remit.v1.GrantService.IssueGrant:output_type -> remit.v1.IssueGrantResponse
+	7,  // 50: remit.v1.GrantService.OpenRun:output_type -> remit.v1.OpenRunResponse
+	9,  // 51: remit.v1.GrantService.ReviseGrant:output_type -> remit.v1.ReviseGrantResponse
+	11, // 52: remit.v1.GrantService.RevokeGrant:output_type -> remit.v1.RevokeGrantResponse
+	13, // 53: remit.v1.GrantService.GetGrant:output_type -> remit.v1.GetGrantResponse
+	15, // 54: remit.v1.GrantService.ListGrants:output_type -> remit.v1.ListGrantsResponse
+	17, // 55: remit.v1.GrantService.ListCallers:output_type -> remit.v1.ListCallersResponse
+	49, // [49:56] is the sub-list for method output_type
+	42, // [42:49] is the sub-list for method input_type
+	42, // [42:42] is the sub-list for extension type_name
+	42, // [42:42] is the sub-list for extension extendee
+	0,  // [0:42] is the sub-list for field type_name
 }
 
 func init() { file_remit_v1_grant_proto_init() }
@@ -1520,7 +1906,7 @@ func file_remit_v1_grant_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_remit_v1_grant_proto_rawDesc), len(file_remit_v1_grant_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   16,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

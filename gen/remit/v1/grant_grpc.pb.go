@@ -25,6 +25,7 @@ const (
 	GrantService_RevokeGrant_FullMethodName = "/remit.v1.GrantService/RevokeGrant"
 	GrantService_GetGrant_FullMethodName    = "/remit.v1.GrantService/GetGrant"
 	GrantService_ListGrants_FullMethodName  = "/remit.v1.GrantService/ListGrants"
+	GrantService_ListCallers_FullMethodName = "/remit.v1.GrantService/ListCallers"
 )
 
 // GrantServiceClient is the client API for GrantService service.
@@ -47,6 +48,9 @@ type GrantServiceClient interface {
 	GetGrant(ctx context.Context, in *GetGrantRequest, opts ...grpc.CallOption) (*GetGrantResponse, error)
 	// Lists a tenant's grants, oldest first. With no role, a user sees only their own.
 	ListGrants(ctx context.Context, in *ListGrantsRequest, opts ...grpc.CallOption) (*ListGrantsResponse, error)
+	// Lists the live grants, and the profiles with their stored users, under which a call could be made now. It takes the
+	// call through the steps of a decision for each, and logs and changes nothing. Needs the operator or auditor role.
+	ListCallers(ctx context.Context, in *ListCallersRequest, opts ...grpc.CallOption) (*ListCallersResponse, error)
 }
 
 type grantServiceClient struct {
@@ -117,6 +121,16 @@ func (c *grantServiceClient) ListGrants(ctx context.Context, in *ListGrantsReque
 	return out, nil
 }
 
+func (c *grantServiceClient) ListCallers(ctx context.Context, in *ListCallersRequest, opts ...grpc.CallOption) (*ListCallersResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListCallersResponse)
+	err := c.cc.Invoke(ctx, GrantService_ListCallers_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // GrantServiceServer is the server API for GrantService service.
 // All implementations should embed UnimplementedGrantServiceServer
 // for forward compatibility.
@@ -137,6 +151,9 @@ type GrantServiceServer interface {
 	GetGrant(context.Context, *GetGrantRequest) (*GetGrantResponse, error)
 	// Lists a tenant's grants, oldest first. With no role, a user sees only their own.
 	ListGrants(context.Context, *ListGrantsRequest) (*ListGrantsResponse, error)
+	// Lists the live grants, and the profiles with their stored users, under which a call could be made now. It takes the
+	// call through the steps of a decision for each, and logs and changes nothing. Needs the operator or auditor role.
+	ListCallers(context.Context, *ListCallersRequest) (*ListCallersResponse, error)
 }
 
 // UnimplementedGrantServiceServer should be embedded to have
@@ -163,6 +180,9 @@ func (UnimplementedGrantServiceServer) GetGrant(context.Context, *GetGrantReques
 }
 func (UnimplementedGrantServiceServer) ListGrants(context.Context, *ListGrantsRequest) (*ListGrantsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListGrants not implemented")
+}
+func (UnimplementedGrantServiceServer) ListCallers(context.Context, *ListCallersRequest) (*ListCallersResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListCallers not implemented")
 }
 func (UnimplementedGrantServiceServer) testEmbeddedByValue() {}
 
@@ -292,6 +312,24 @@ func _GrantService_ListGrants_Handler(srv interface{}, ctx context.Context, dec 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _GrantService_ListCallers_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListCallersRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(GrantServiceServer).ListCallers(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: GrantService_ListCallers_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(GrantServiceServer).ListCallers(ctx, req.(*ListCallersRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // GrantService_ServiceDesc is the grpc.ServiceDesc for GrantService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -322,6 +360,10 @@ var GrantService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListGrants",
 			Handler:    _GrantService_ListGrants_Handler,
+		},
+		{
+			MethodName: "ListCallers",
+			Handler:    _GrantService_ListCallers_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

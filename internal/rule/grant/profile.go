@@ -34,12 +34,16 @@ func (p *Profile) SetTerms(spec *remitv1.GrantSpec, catalog Catalog) error {
 	return err
 }
 
-// Fits reports whether the profile is for a user and an agent. One that names tenants among its resources is only for those.
-func (p *Profile) Fits(world *policy.World, tenant, user, agent string) bool {
+// IsFor reports whether the profile is for a tenant. One that names tenants among its resources is only for those.
+func (p *Profile) IsFor(tenant string) bool {
 	isTenant := func(bound types.EntityUID) bool { return bound.Type == TenantType }
-	namesOthers := slices.ContainsFunc(p.Terms.Bounds, isTenant) &&
-		!slices.Contains(p.Terms.Bounds, types.NewEntityUID(TenantType, types.String(tenant)))
-	return !namesOthers && world.Within(Agent(agent), p.Agents) && world.Within(User(user), p.Users)
+	return !slices.ContainsFunc(p.Terms.Bounds, isTenant) ||
+		slices.Contains(p.Terms.Bounds, types.NewEntityUID(TenantType, types.String(tenant)))
+}
+
+// Fits reports whether the profile is for a user and an agent of a tenant.
+func (p *Profile) Fits(world *policy.World, tenant, user, agent string) bool {
+	return p.IsFor(tenant) && world.Within(Agent(agent), p.Agents) && world.Within(User(user), p.Users)
 }
 
 // InForce returns the chain with the terms that hold now. A run of a profile has the profile's, and a grant that inherits

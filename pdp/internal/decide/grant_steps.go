@@ -12,7 +12,10 @@ import (
 
 func (a *Authority) findGrant() *Refusal {
 	const message = "This agent has no such grant."
-	chain := a.snapshot.Grants().Chain(a.GrantId)
+	chain := a.supposed
+	if chain == nil {
+		chain = a.snapshot.Grants().Chain(a.GrantId)
+	}
 	switch {
 	case chain == nil:
 		return Deny(remitv1.Reason_REASON_UNKNOWN_GRANT, message, "the credential's tenants have no such grant")

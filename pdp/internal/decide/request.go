@@ -10,6 +10,7 @@ import (
 	"github.com/remit-pdp/remit/internal/engine/bundle"
 	"github.com/remit-pdp/remit/internal/engine/source"
 	"github.com/remit-pdp/remit/internal/rule/contract"
+	"github.com/remit-pdp/remit/internal/rule/grant"
 	"github.com/remit-pdp/remit/internal/rule/limit"
 	"github.com/remit-pdp/remit/internal/rule/policy"
 	"github.com/remit-pdp/remit/internal/value/amount"
@@ -27,6 +28,8 @@ type Request struct {
 	Options    *Options
 	// EnforcerRefusal, if not empty, is why the enforcement point refuses the arguments.
 	EnforcerRefusal string
+
+	supposed grant.Chain // if not nil, it stands in for the stored grant
 
 	// What one bundle makes of the call.
 	parsedWith       *bundle.Bundle
@@ -55,6 +58,9 @@ func (r *Request) Parse(ctx context.Context, b *bundle.Bundle) error {
 	r.parsedWith = b
 	return nil
 }
+
+// ArgumentsProblem says why the arguments do not fit the tool's contract, under the bundle that parsed them.
+func (r *Request) ArgumentsProblem() error { return r.argumentsProblem }
 
 // CountsAcrossTenants reports whether a system-wide limit covers the call, under the bundle that parsed it.
 func (r *Request) CountsAcrossTenants() bool {
