@@ -9,6 +9,7 @@ package remitv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -35,7 +36,27 @@ type ListCallsRequest struct {
 	// From the previous page.
 	PageToken string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// Only the call with this decision ID.
-	DecisionId    string `protobuf:"bytes,6,opt,name=decision_id,json=decisionId,proto3" json:"decision_id,omitempty"`
+	DecisionId string `protobuf:"bytes,6,opt,name=decision_id,json=decisionId,proto3" json:"decision_id,omitempty"`
+	// If no tenant is named, lists all that the credential covers, as one list.
+	AllTenants bool `protobuf:"varint,7,opt,name=all_tenants,json=allTenants,proto3" json:"all_tenants,omitempty"`
+	// Also count the whole list.
+	Count bool `protobuf:"varint,8,opt,name=count,proto3" json:"count,omitempty"`
+	// Only those that have this text, in any letter case, in an ID, the user, an agent, the tool or a resource.
+	Search string `protobuf:"bytes,9,opt,name=search,proto3" json:"search,omitempty"`
+	// Lists the oldest call first.
+	OldestFirst bool `protobuf:"varint,10,opt,name=oldest_first,json=oldestFirst,proto3" json:"oldest_first,omitempty"`
+	// Only calls for the User with this ID.
+	User string `protobuf:"bytes,11,opt,name=user,proto3" json:"user,omitempty"`
+	// Only calls whose chain has the Agent with this ID.
+	Agent string `protobuf:"bytes,12,opt,name=agent,proto3" json:"agent,omitempty"`
+	// Only calls of this tool.
+	Tool string `protobuf:"bytes,13,opt,name=tool,proto3" json:"tool,omitempty"`
+	// Only calls that touch this resource. An empty type fits any.
+	Resource *EntityRef `protobuf:"bytes,14,opt,name=resource,proto3" json:"resource,omitempty"`
+	// Only calls that were authorized at or after this time.
+	Since *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=since,proto3" json:"since,omitempty"`
+	// Only calls that were authorized before this time.
+	Until         *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=until,proto3" json:"until,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -112,6 +133,76 @@ func (x *ListCallsRequest) GetDecisionId() string {
 	return ""
 }
 
+func (x *ListCallsRequest) GetAllTenants() bool {
+	if x != nil {
+		return x.AllTenants
+	}
+	return false
+}
+
+func (x *ListCallsRequest) GetCount() bool {
+	if x != nil {
+		return x.Count
+	}
+	return false
+}
+
+func (x *ListCallsRequest) GetSearch() string {
+	if x != nil {
+		return x.Search
+	}
+	return ""
+}
+
+func (x *ListCallsRequest) GetOldestFirst() bool {
+	if x != nil {
+		return x.OldestFirst
+	}
+	return false
+}
+
+func (x *ListCallsRequest) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *ListCallsRequest) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
+func (x *ListCallsRequest) GetTool() string {
+	if x != nil {
+		return x.Tool
+	}
+	return ""
+}
+
+func (x *ListCallsRequest) GetResource() *EntityRef {
+	if x != nil {
+		return x.Resource
+	}
+	return nil
+}
+
+func (x *ListCallsRequest) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
+func (x *ListCallsRequest) GetUntil() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Until
+	}
+	return nil
+}
+
 // The answer to ListCalls.
 type ListCallsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -119,6 +210,8 @@ type ListCallsResponse struct {
 	Calls []*CallStatus `protobuf:"bytes,1,rep,name=calls,proto3" json:"calls,omitempty"`
 	// Empty on the last page.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// Set if it was asked for.
+	Count         *Count `protobuf:"bytes,3,opt,name=count,proto3" json:"count,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -165,6 +258,13 @@ func (x *ListCallsResponse) GetNextPageToken() string {
 		return x.NextPageToken
 	}
 	return ""
+}
+
+func (x *ListCallsResponse) GetCount() *Count {
+	if x != nil {
+		return x.Count
+	}
+	return nil
 }
 
 // Says what an operator found out about a call.
@@ -319,7 +419,11 @@ type ListTenantsRequest struct {
 	// At most 1,000; 100 by default.
 	PageSize int32 `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// From the previous page.
-	PageToken     string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Also count the whole list. This count is never incomplete.
+	Count bool `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
+	// Only those that have this text in their name, in any letter case.
+	Search        string `protobuf:"bytes,4,opt,name=search,proto3" json:"search,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -368,6 +472,20 @@ func (x *ListTenantsRequest) GetPageToken() string {
 	return ""
 }
 
+func (x *ListTenantsRequest) GetCount() bool {
+	if x != nil {
+		return x.Count
+	}
+	return false
+}
+
+func (x *ListTenantsRequest) GetSearch() string {
+	if x != nil {
+		return x.Search
+	}
+	return ""
+}
+
 // The answer to ListTenants.
 type ListTenantsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -375,6 +493,8 @@ type ListTenantsResponse struct {
 	Tenants []string `protobuf:"bytes,1,rep,name=tenants,proto3" json:"tenants,omitempty"`
 	// Empty on the last page.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// Set if it was asked for.
+	Count         *Count `protobuf:"bytes,3,opt,name=count,proto3" json:"count,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -423,11 +543,18 @@ func (x *ListTenantsResponse) GetNextPageToken() string {
 	return ""
 }
 
+func (x *ListTenantsResponse) GetCount() *Count {
+	if x != nil {
+		return x.Count
+	}
+	return nil
+}
+
 var File_remit_v1_admin_proto protoreflect.FileDescriptor
 
 const file_remit_v1_admin_proto_rawDesc = "" +
 	"\n" +
-	"\x14remit/v1/admin.proto\x12\bremit.v1\x1a\x15remit/v1/backup.proto\x1a\x15remit/v1/bundle.proto\x1a\x13remit/v1/call.proto\x1a\x14remit/v1/clock.proto\x1a\x13remit/v1/halt.proto\x1a\x12remit/v1/key.proto\x1a\x15remit/v1/notice.proto\x1a\x16remit/v1/signing.proto\x1a\x19remit/v1/submission.proto\x1a\x14remit/v1/usage.proto\"\xcf\x01\n" +
+	"\x14remit/v1/admin.proto\x12\bremit.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15remit/v1/backup.proto\x1a\x15remit/v1/bundle.proto\x1a\x13remit/v1/call.proto\x1a\x14remit/v1/clock.proto\x1a\x15remit/v1/common.proto\x1a\x13remit/v1/halt.proto\x1a\x12remit/v1/key.proto\x1a\x15remit/v1/notice.proto\x1a\x16remit/v1/signing.proto\x1a\x19remit/v1/submission.proto\x1a\x14remit/v1/usage.proto\"\x94\x04\n" +
 	"\x10ListCallsRequest\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x19\n" +
 	"\bgrant_id\x18\x02 \x01(\tR\agrantId\x12+\n" +
@@ -436,10 +563,23 @@ const file_remit_v1_admin_proto_rawDesc = "" +
 	"\n" +
 	"page_token\x18\x05 \x01(\tR\tpageToken\x12\x1f\n" +
 	"\vdecision_id\x18\x06 \x01(\tR\n" +
-	"decisionId\"g\n" +
+	"decisionId\x12\x1f\n" +
+	"\vall_tenants\x18\a \x01(\bR\n" +
+	"allTenants\x12\x14\n" +
+	"\x05count\x18\b \x01(\bR\x05count\x12\x16\n" +
+	"\x06search\x18\t \x01(\tR\x06search\x12!\n" +
+	"\foldest_first\x18\n" +
+	" \x01(\bR\voldestFirst\x12\x12\n" +
+	"\x04user\x18\v \x01(\tR\x04user\x12\x14\n" +
+	"\x05agent\x18\f \x01(\tR\x05agent\x12\x12\n" +
+	"\x04tool\x18\r \x01(\tR\x04tool\x12/\n" +
+	"\bresource\x18\x0e \x01(\v2\x13.remit.v1.EntityRefR\bresource\x120\n" +
+	"\x05since\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x120\n" +
+	"\x05until\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\"\x8e\x01\n" +
 	"\x11ListCallsResponse\x12*\n" +
 	"\x05calls\x18\x01 \x03(\v2\x14.remit.v1.CallStatusR\x05calls\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xbc\x02\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12%\n" +
+	"\x05count\x18\x03 \x01(\v2\x0f.remit.v1.CountR\x05count\"\xbc\x02\n" +
 	"\x10ReconcileRequest\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\x12+\n" +
@@ -456,14 +596,17 @@ const file_remit_v1_admin_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"j\n" +
 	"\x11ReconcileResponse\x12(\n" +
 	"\x04call\x18\x01 \x01(\v2\x14.remit.v1.CallStatusR\x04call\x12+\n" +
-	"\areceipt\x18\x0f \x01(\v2\x11.remit.v1.ReceiptR\areceipt\"P\n" +
+	"\areceipt\x18\x0f \x01(\v2\x11.remit.v1.ReceiptR\areceipt\"~\n" +
 	"\x12ListTenantsRequest\x12\x1b\n" +
 	"\tpage_size\x18\x01 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x02 \x01(\tR\tpageToken\"W\n" +
+	"page_token\x18\x02 \x01(\tR\tpageToken\x12\x14\n" +
+	"\x05count\x18\x03 \x01(\bR\x05count\x12\x16\n" +
+	"\x06search\x18\x04 \x01(\tR\x06search\"~\n" +
 	"\x13ListTenantsResponse\x12\x18\n" +
 	"\atenants\x18\x01 \x03(\tR\atenants\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken2\xaf\r\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12%\n" +
+	"\x05count\x18\x03 \x01(\v2\x0f.remit.v1.CountR\x05count2\xaf\r\n" +
 	"\fAdminService\x125\n" +
 	"\x04Halt\x12\x15.remit.v1.HaltRequest\x1a\x16.remit.v1.HaltResponse\x12;\n" +
 	"\x06Resume\x12\x17.remit.v1.ResumeRequest\x1a\x18.remit.v1.ResumeResponse\x12D\n" +
@@ -513,110 +656,118 @@ var file_remit_v1_admin_proto_goTypes = []any{
 	(*ListTenantsResponse)(nil),      // 5: remit.v1.ListTenantsResponse
 	nil,                              // 6: remit.v1.ReconcileRequest.UsedEntry
 	(CallState)(0),                   // 7: remit.v1.CallState
-	(*CallStatus)(nil),               // 8: remit.v1.CallStatus
-	(Outcome)(0),                     // 9: remit.v1.Outcome
-	(*Submission)(nil),               // 10: remit.v1.Submission
-	(*Receipt)(nil),                  // 11: remit.v1.Receipt
-	(*HaltRequest)(nil),              // 12: remit.v1.HaltRequest
-	(*ResumeRequest)(nil),            // 13: remit.v1.ResumeRequest
-	(*ListHaltsRequest)(nil),         // 14: remit.v1.ListHaltsRequest
-	(*GetUsageRequest)(nil),          // 15: remit.v1.GetUsageRequest
-	(*ListNoticesRequest)(nil),       // 16: remit.v1.ListNoticesRequest
-	(*TestChannelRequest)(nil),       // 17: remit.v1.TestChannelRequest
-	(*GetCallerRequest)(nil),         // 18: remit.v1.GetCallerRequest
-	(*CreateKeyRequest)(nil),         // 19: remit.v1.CreateKeyRequest
-	(*ListKeysRequest)(nil),          // 20: remit.v1.ListKeysRequest
-	(*RevokeKeyRequest)(nil),         // 21: remit.v1.RevokeKeyRequest
-	(*RotateSigningKeyRequest)(nil),  // 22: remit.v1.RotateSigningKeyRequest
-	(*RetireSigningKeyRequest)(nil),  // 23: remit.v1.RetireSigningKeyRequest
-	(*ListSigningKeysRequest)(nil),   // 24: remit.v1.ListSigningKeysRequest
-	(*PushBundleRequest)(nil),        // 25: remit.v1.PushBundleRequest
-	(*UploadBundlePartRequest)(nil),  // 26: remit.v1.UploadBundlePartRequest
-	(*RollbackBundleRequest)(nil),    // 27: remit.v1.RollbackBundleRequest
-	(*GetBundleRequest)(nil),         // 28: remit.v1.GetBundleRequest
-	(*ListBundlesRequest)(nil),       // 29: remit.v1.ListBundlesRequest
-	(*BackupRequest)(nil),            // 30: remit.v1.BackupRequest
-	(*ResetClockRequest)(nil),        // 31: remit.v1.ResetClockRequest
-	(*HaltResponse)(nil),             // 32: remit.v1.HaltResponse
-	(*ResumeResponse)(nil),           // 33: remit.v1.ResumeResponse
-	(*ListHaltsResponse)(nil),        // 34: remit.v1.ListHaltsResponse
-	(*GetUsageResponse)(nil),         // 35: remit.v1.GetUsageResponse
-	(*ListNoticesResponse)(nil),      // 36: remit.v1.ListNoticesResponse
-	(*TestChannelResponse)(nil),      // 37: remit.v1.TestChannelResponse
-	(*GetCallerResponse)(nil),        // 38: remit.v1.GetCallerResponse
-	(*CreateKeyResponse)(nil),        // 39: remit.v1.CreateKeyResponse
-	(*ListKeysResponse)(nil),         // 40: remit.v1.ListKeysResponse
-	(*RevokeKeyResponse)(nil),        // 41: remit.v1.RevokeKeyResponse
-	(*RotateSigningKeyResponse)(nil), // 42: remit.v1.RotateSigningKeyResponse
-	(*RetireSigningKeyResponse)(nil), // 43: remit.v1.RetireSigningKeyResponse
-	(*ListSigningKeysResponse)(nil),  // 44: remit.v1.ListSigningKeysResponse
-	(*PushBundleResponse)(nil),       // 45: remit.v1.PushBundleResponse
-	(*UploadBundlePartResponse)(nil), // 46: remit.v1.UploadBundlePartResponse
-	(*RollbackBundleResponse)(nil),   // 47: remit.v1.RollbackBundleResponse
-	(*GetBundleResponse)(nil),        // 48: remit.v1.GetBundleResponse
-	(*ListBundlesResponse)(nil),      // 49: remit.v1.ListBundlesResponse
-	(*BackupResponse)(nil),           // 50: remit.v1.BackupResponse
-	(*ResetClockResponse)(nil),       // 51: remit.v1.ResetClockResponse
+	(*EntityRef)(nil),                // 8: remit.v1.EntityRef
+	(*timestamppb.Timestamp)(nil),    // 9: google.protobuf.Timestamp
+	(*CallStatus)(nil),               // 10: remit.v1.CallStatus
+	(*Count)(nil),                    // 11: remit.v1.Count
+	(Outcome)(0),                     // 12: remit.v1.Outcome
+	(*Submission)(nil),               // 13: remit.v1.Submission
+	(*Receipt)(nil),                  // 14: remit.v1.Receipt
+	(*HaltRequest)(nil),              // 15: remit.v1.HaltRequest
+	(*ResumeRequest)(nil),            // 16: remit.v1.ResumeRequest
+	(*ListHaltsRequest)(nil),         // 17: remit.v1.ListHaltsRequest
+	(*GetUsageRequest)(nil),          // 18: remit.v1.GetUsageRequest
+	(*ListNoticesRequest)(nil),       // 19: remit.v1.ListNoticesRequest
+	(*TestChannelRequest)(nil),       // 20: remit.v1.TestChannelRequest
+	(*GetCallerRequest)(nil),         // 21: remit.v1.GetCallerRequest
+	(*CreateKeyRequest)(nil),         // 22: remit.v1.CreateKeyRequest
+	(*ListKeysRequest)(nil),          // 23: remit.v1.ListKeysRequest
+	(*RevokeKeyRequest)(nil),         // 24: remit.v1.RevokeKeyRequest
+	(*RotateSigningKeyRequest)(nil),  // 25: remit.v1.RotateSigningKeyRequest
+	(*RetireSigningKeyRequest)(nil),  // 26: remit.v1.RetireSigningKeyRequest
+	(*ListSigningKeysRequest)(nil),   // 27: remit.v1.ListSigningKeysRequest
+	(*PushBundleRequest)(nil),        // 28: remit.v1.PushBundleRequest
+	(*UploadBundlePartRequest)(nil),  // 29: remit.v1.UploadBundlePartRequest
+	(*RollbackBundleRequest)(nil),    // 30: remit.v1.RollbackBundleRequest
+	(*GetBundleRequest)(nil),         // 31: remit.v1.GetBundleRequest
+	(*ListBundlesRequest)(nil),       // 32: remit.v1.ListBundlesRequest
+	(*BackupRequest)(nil),            // 33: remit.v1.BackupRequest
+	(*ResetClockRequest)(nil),        // 34: remit.v1.ResetClockRequest
+	(*HaltResponse)(nil),             // 35: remit.v1.HaltResponse
+	(*ResumeResponse)(nil),           // 36: remit.v1.ResumeResponse
+	(*ListHaltsResponse)(nil),        // 37: remit.v1.ListHaltsResponse
+	(*GetUsageResponse)(nil),         // 38: remit.v1.GetUsageResponse
+	(*ListNoticesResponse)(nil),      // 39: remit.v1.ListNoticesResponse
+	(*TestChannelResponse)(nil),      // 40: remit.v1.TestChannelResponse
+	(*GetCallerResponse)(nil),        // 41: remit.v1.GetCallerResponse
+	(*CreateKeyResponse)(nil),        // 42: remit.v1.CreateKeyResponse
+	(*ListKeysResponse)(nil),         // 43: remit.v1.ListKeysResponse
+	(*RevokeKeyResponse)(nil),        // 44: remit.v1.RevokeKeyResponse
+	(*RotateSigningKeyResponse)(nil), // 45: remit.v1.RotateSigningKeyResponse
+	(*RetireSigningKeyResponse)(nil), // 46: remit.v1.RetireSigningKeyResponse
+	(*ListSigningKeysResponse)(nil),  // 47: remit.v1.ListSigningKeysResponse
+	(*PushBundleResponse)(nil),       // 48: remit.v1.PushBundleResponse
+	(*UploadBundlePartResponse)(nil), // 49: remit.v1.UploadBundlePartResponse
+	(*RollbackBundleResponse)(nil),   // 50: remit.v1.RollbackBundleResponse
+	(*GetBundleResponse)(nil),        // 51: remit.v1.GetBundleResponse
+	(*ListBundlesResponse)(nil),      // 52: remit.v1.ListBundlesResponse
+	(*BackupResponse)(nil),           // 53: remit.v1.BackupResponse
+	(*ResetClockResponse)(nil),       // 54: remit.v1.ResetClockResponse
 }
 var file_remit_v1_admin_proto_depIdxs = []int32{
 	7,  // 0: remit.v1.ListCallsRequest.states:type_name -> remit.v1.CallState
-	8,  // 1: remit.v1.ListCallsResponse.calls:type_name -> remit.v1.CallStatus
-	9,  // 2: remit.v1.ReconcileRequest.outcome:type_name -> remit.v1.Outcome
-	6,  // 3: remit.v1.ReconcileRequest.used:type_name -> remit.v1.ReconcileRequest.UsedEntry
-	10, // 4: remit.v1.ReconcileRequest.submission:type_name -> remit.v1.Submission
-	8,  // 5: remit.v1.ReconcileResponse.call:type_name -> remit.v1.CallStatus
-	11, // 6: remit.v1.ReconcileResponse.receipt:type_name -> remit.v1.Receipt
-	12, // 7: remit.v1.AdminService.Halt:input_type -> remit.v1.HaltRequest
-	13, // 8: remit.v1.AdminService.Resume:input_type -> remit.v1.ResumeRequest
-	14, // 9: remit.v1.AdminService.ListHalts:input_type -> remit.v1.ListHaltsRequest
-	0,  // 10: remit.v1.AdminService.ListCalls:input_type -> remit.v1.ListCallsRequest
-	15, // 11: remit.v1.AdminService.GetUsage:input_type -> remit.v1.GetUsageRequest
-	2,  // 12: remit.v1.AdminService.Reconcile:input_type -> remit.v1.ReconcileRequest
-	16, // 13: remit.v1.AdminService.ListNotices:input_type -> remit.v1.ListNoticesRequest
-	17, // 14: remit.v1.AdminService.TestChannel:input_type -> remit.v1.TestChannelRequest
-	4,  // 15: remit.v1.AdminService.ListTenants:input_type -> remit.v1.ListTenantsRequest
-	18, // 16: remit.v1.AdminService.GetCaller:input_type -> remit.v1.GetCallerRequest
-	19, // 17: remit.v1.AdminService.CreateKey:input_type -> remit.v1.CreateKeyRequest
-	20, // 18: remit.v1.AdminService.ListKeys:input_type -> remit.v1.ListKeysRequest
-	21, // 19: remit.v1.AdminService.RevokeKey:input_type -> remit.v1.RevokeKeyRequest
-	22, // 20: remit.v1.AdminService.RotateSigningKey:input_type -> remit.v1.RotateSigningKeyRequest
-	23, // 21: remit.v1.AdminService.RetireSigningKey:input_type -> remit.v1.RetireSigningKeyRequest
-	24, // 22: remit.v1.AdminService.ListSigningKeys:input_type -> remit.v1.ListSigningKeysRequest
-	25, // 23: remit.v1.AdminService.PushBundle:input_type -> remit.v1.PushBundleRequest
-	26, // 24: remit.v1.AdminService.UploadBundlePart:input_type -> remit.v1.UploadBundlePartRequest
-	27, // 25: remit.v1.AdminService.RollbackBundle:input_type -> remit.v1.RollbackBundleRequest
-	28, // 26: remit.v1.AdminService.GetBundle:input_type -> remit.v1.GetBundleRequest
-	29, // 27: remit.v1.AdminService.ListBundles:input_type -> remit.v1.ListBundlesRequest
-	30, // 28: remit.v1.AdminService.Backup:input_type -> remit.v1.BackupRequest
-	31, // 29: remit.v1.AdminService.ResetClock:input_type -> remit.v1.ResetClockRequest
-	32, // 30: remit.v1.AdminService.Halt:output_type -> remit.v1.HaltResponse
-	33, // 31: remit.v1.AdminService.Resume:output_type -> remit.v1.ResumeResponse
-	34, // 32: remit.v1.AdminService.ListHalts:output_type -> remit.v1.ListHaltsResponse
-	1,  // 33: remit.v1.AdminService.ListCalls:output_type -> remit.v1.ListCallsResponse
-	35, // 34: remit.v1.AdminService.GetUsage:output_type -> remit.v1.GetUsageResponse
-	3,  // 35: remit.v1.AdminService.Reconcile:output_type -> remit.v1.ReconcileResponse
-	36, // 36: remit.v1.AdminService.ListNotices:output_type -> remit.v1.ListNoticesResponse
-	37, // 37: remit.v1.AdminService.TestChannel:output_type -> remit.v1.TestChannelResponse
-	5,  // 38: remit.v1.AdminService.ListTenants:output_type -> remit.v1.ListTenantsResponse
-	38, // 39: remit.v1.AdminService.GetCaller:output_type -> remit.v1.GetCallerResponse
-	39, // 40: remit.v1.AdminService.CreateKey:output_type -> remit.v1.CreateKeyResponse
-	40, // 41: remit.v1.AdminService.ListKeys:output_type -> remit.v1.ListKeysResponse
-	41, // 42: remit.v1.AdminService.RevokeKey:output_type -> remit.v1.RevokeKeyResponse
-	42, // 43: remit.v1.AdminService.RotateSigningKey:output_type -> remit.v1.RotateSigningKeyResponse
-	43, // 44: remit.v1.AdminService.RetireSigningKey:output_type -> remit.v1.RetireSigningKeyResponse
-	44, // 45: remit.v1.AdminService.ListSigningKeys:output_type -> remit.v1.ListSigningKeysResponse
-	45, // 46: remit.v1.AdminService.PushBundle:output_type -> remit.v1.PushBundleResponse
-	46, // 47: remit.v1.AdminService.UploadBundlePart:output_type -> remit.v1.UploadBundlePartResponse
-	47, // 48: remit.v1.AdminService.RollbackBundle:output_type -> remit.v1.RollbackBundleResponse
-	48, // 49: remit.v1.AdminService.GetBundle:output_type -> remit.v1.GetBundleResponse
-	49, // 50: remit.v1.AdminService.ListBundles:output_type -> remit.v1.ListBundlesResponse
-	50, // 51: remit.v1.AdminService.Backup:output_type -> remit.v1.BackupResponse
-	51, // 52: remit.v1.AdminService.ResetClock:output_type -> remit.v1.ResetClockResponse
-	30, // [30:53] is the sub-list for method output_type
-	7,  // [7:30] is the sub-list for method input_type
-	7,  // [7:7] is the sub-list for extension type_name
-	7,  // [7:7] is the sub-list for extension extendee
-	0,  // [0:7] is the sub-list for field type_name
+	8,  // 1: remit.v1.ListCallsRequest.resource:type_name -> remit.v1.EntityRef
+	9,  // 2: remit.v1.ListCallsRequest.since:type_name -> google.protobuf.Timestamp
+	9,  // 3: remit.v1.ListCallsRequest.until:type_name -> google.protobuf.Timestamp
+	10, // 4: remit.v1.ListCallsResponse.calls:type_name -> remit.v1.CallStatus
+	11, // 5: remit.v1.ListCallsResponse.count:type_name -> remit.v1.Count
+	12, // 6: remit.v1.ReconcileRequest.outcome:type_name -> remit.v1.Outcome
+	6,  // 7: remit.v1.ReconcileRequest.used:type_name -> remit.v1.ReconcileRequest.UsedEntry
+	13, // 8: remit.v1.ReconcileRequest.submission:type_name -> remit.v1.Submission
+	10, // 9: remit.v1.ReconcileResponse.call:type_name -> remit.v1.CallStatus
+	14, // 10: remit.v1.ReconcileResponse.receipt:type_name -> remit.v1.Receipt
+	11, // 11: remit.v1.ListTenantsResponse.count:type_name -> remit.v1.Count
+	15, // 12: remit.v1.AdminService.Halt:input_type -> remit.v1.HaltRequest
+	16, // 13: remit.v1.AdminService.Resume:input_type -> remit.v1.ResumeRequest
+	17, // 14: remit.v1.AdminService.ListHalts:input_type -> remit.v1.ListHaltsRequest
+	0,  // 15: remit.v1.AdminService.ListCalls:input_type -> remit.v1.ListCallsRequest
+	18, // 16: remit.v1.AdminService.GetUsage:input_type -> remit.v1.GetUsageRequest
+	2,  // 17: remit.v1.AdminService.Reconcile:input_type -> remit.v1.ReconcileRequest
+	19, // 18: remit.v1.AdminService.ListNotices:input_type -> remit.v1.ListNoticesRequest
+	20, // 19: remit.v1.AdminService.TestChannel:input_type -> remit.v1.TestChannelRequest
+	4,  // 20: remit.v1.AdminService.ListTenants:input_type -> remit.v1.ListTenantsRequest
+	21, // 21: remit.v1.AdminService.GetCaller:input_type -> remit.v1.GetCallerRequest
+	22, // 22: remit.v1.AdminService.CreateKey:input_type -> remit.v1.CreateKeyRequest
+	23, // 23: remit.v1.AdminService.ListKeys:input_type -> remit.v1.ListKeysRequest
+	24, // 24: remit.v1.AdminService.RevokeKey:input_type -> remit.v1.RevokeKeyRequest
+	25, // 25: remit.v1.AdminService.RotateSigningKey:input_type -> remit.v1.RotateSigningKeyRequest
+	26, // 26: remit.v1.AdminService.RetireSigningKey:input_type -> remit.v1.RetireSigningKeyRequest
+	27, // 27: remit.v1.AdminService.ListSigningKeys:input_type -> remit.v1.ListSigningKeysRequest
+	28, // 28: remit.v1.AdminService.PushBundle:input_type -> remit.v1.PushBundleRequest
+	29, // 29: remit.v1.AdminService.UploadBundlePart:input_type -> remit.v1.UploadBundlePartRequest
+	30, // 30: remit.v1.AdminService.RollbackBundle:input_type -> remit.v1.RollbackBundleRequest
+	31, // 31: remit.v1.AdminService.GetBundle:input_type -> remit.v1.GetBundleRequest
+	32, // 32: remit.v1.AdminService.ListBundles:input_type -> remit.v1.ListBundlesRequest
+	33, // 33: remit.v1.AdminService.Backup:input_type -> remit.v1.BackupRequest
+	34, // 34: remit.v1.AdminService.ResetClock:input_type -> remit.v1.ResetClockRequest
+	35, // 35: remit.v1.AdminService.Halt:output_type -> remit.v1.HaltResponse
+	36, // 36: remit.v1.AdminService.Resume:output_type -> remit.v1.ResumeResponse
+	37, // 37: remit.v1.AdminService.ListHalts:output_type -> remit.v1.ListHaltsResponse
+	1,  // 38: remit.v1.AdminService.ListCalls:output_type -> remit.v1.ListCallsResponse
+	38, // 39: remit.v1.AdminService.GetUsage:output_type -> remit.v1.GetUsageResponse
+	3,  // 40: remit.v1.AdminService.Reconcile:output_type -> remit.v1.ReconcileResponse
+	39, // 41: remit.v1.AdminService.ListNotices:output_type -> remit.v1.ListNoticesResponse
+	40, // 42: remit.v1.AdminService.TestChannel:output_type -> remit.v1.TestChannelResponse
+	5,  // 43: remit.v1.AdminService.ListTenants:output_type -> remit.v1.ListTenantsResponse
+	41, // 44: remit.v1.AdminService.GetCaller:output_type -> remit.v1.GetCallerResponse
+	42, // 45: remit.v1.AdminService.CreateKey:output_type -> remit.v1.CreateKeyResponse
+	43, // 46: remit.v1.AdminService.ListKeys:output_type -> remit.v1.ListKeysResponse
+	44, // 47: remit.v1.AdminService.RevokeKey:output_type -> remit.v1.RevokeKeyResponse
+	45, // 48: remit.v1.AdminService.RotateSigningKey:output_type -> remit.v1.RotateSigningKeyResponse
+	46, // 49: remit.v1.AdminService.RetireSigningKey:output_type -> remit.v1.RetireSigningKeyResponse
+	47, // 50: remit.v1.AdminService.ListSigningKeys:output_type -> remit.v1.ListSigningKeysResponse
+	48, // 51: remit.v1.AdminService.PushBundle:output_type -> remit.v1.PushBundleResponse
+	49, // 52: remit.v1.AdminService.UploadBundlePart:output_type -> remit.v1.UploadBundlePartResponse
+	50, // 53: remit.v1.AdminService.RollbackBundle:output_type -> remit.v1.RollbackBundleResponse
+	51, // 54: remit.v1.AdminService.GetBundle:output_type -> remit.v1.GetBundleResponse
+	52, // 55: remit.v1.AdminService.ListBundles:output_type -> remit.v1.ListBundlesResponse
+	53, // 56: remit.v1.AdminService.Backup:output_type -> remit.v1.BackupResponse
+	54, // 57: remit.v1.AdminService.ResetClock:output_type -> remit.v1.ResetClockResponse
+	35, // [35:58] is the sub-list for method output_type
+	12, // [12:35] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_remit_v1_admin_proto_init() }
@@ -628,6 +779,7 @@ func file_remit_v1_admin_proto_init() {
 	file_remit_v1_bundle_proto_init()
 	file_remit_v1_call_proto_init()
 	file_remit_v1_clock_proto_init()
+	file_remit_v1_common_proto_init()
 	file_remit_v1_halt_proto_init()
 	file_remit_v1_key_proto_init()
 	file_remit_v1_notice_proto_init()

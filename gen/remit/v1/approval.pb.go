@@ -941,7 +941,19 @@ type ListApprovalsRequest struct {
 	// Only requests whose approval allows later calls now.
 	Reusable bool `protobuf:"varint,6,opt,name=reusable,proto3" json:"reusable,omitempty"`
 	// Only requests that were opened at this time or later. Older ones are not looked at, so set it when polling.
-	Since         *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=since,proto3" json:"since,omitempty"`
+	Since *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=since,proto3" json:"since,omitempty"`
+	// If no tenant is named, lists all that the credential covers, as one list.
+	AllTenants bool `protobuf:"varint,8,opt,name=all_tenants,json=allTenants,proto3" json:"all_tenants,omitempty"`
+	// Also count the whole list.
+	Count bool `protobuf:"varint,9,opt,name=count,proto3" json:"count,omitempty"`
+	// Only those that have this text, in any letter case, in an ID, the user, an agent, the tool, its title or a resource.
+	Search string `protobuf:"bytes,10,opt,name=search,proto3" json:"search,omitempty"`
+	// Only pending requests, the nearest deadline first. With reusable, the approval that ends soonest comes first.
+	SoonestFirst bool `protobuf:"varint,11,opt,name=soonest_first,json=soonestFirst,proto3" json:"soonest_first,omitempty"`
+	// Leave out the requests that the asker may answer now.
+	NotAnswerable bool `protobuf:"varint,12,opt,name=not_answerable,json=notAnswerable,proto3" json:"not_answerable,omitempty"`
+	// Leave out the pending requests.
+	NotPending    bool `protobuf:"varint,13,opt,name=not_pending,json=notPending,proto3" json:"not_pending,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1025,6 +1037,48 @@ func (x *ListApprovalsRequest) GetSince() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *ListApprovalsRequest) GetAllTenants() bool {
+	if x != nil {
+		return x.AllTenants
+	}
+	return false
+}
+
+func (x *ListApprovalsRequest) GetCount() bool {
+	if x != nil {
+		return x.Count
+	}
+	return false
+}
+
+func (x *ListApprovalsRequest) GetSearch() string {
+	if x != nil {
+		return x.Search
+	}
+	return ""
+}
+
+func (x *ListApprovalsRequest) GetSoonestFirst() bool {
+	if x != nil {
+		return x.SoonestFirst
+	}
+	return false
+}
+
+func (x *ListApprovalsRequest) GetNotAnswerable() bool {
+	if x != nil {
+		return x.NotAnswerable
+	}
+	return false
+}
+
+func (x *ListApprovalsRequest) GetNotPending() bool {
+	if x != nil {
+		return x.NotPending
+	}
+	return false
+}
+
 // The answer to ListApprovals.
 type ListApprovalsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1032,6 +1086,8 @@ type ListApprovalsResponse struct {
 	Approvals []*Approval `protobuf:"bytes,1,rep,name=approvals,proto3" json:"approvals,omitempty"`
 	// Empty on the last page.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// Set if it was asked for.
+	Count         *Count `protobuf:"bytes,3,opt,name=count,proto3" json:"count,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1078,6 +1134,13 @@ func (x *ListApprovalsResponse) GetNextPageToken() string {
 		return x.NextPageToken
 	}
 	return ""
+}
+
+func (x *ListApprovalsResponse) GetCount() *Count {
+	if x != nil {
+		return x.Count
+	}
+	return nil
 }
 
 // Names an approval request.
@@ -1792,7 +1855,7 @@ const file_remit_v1_approval_proto_rawDesc = "" +
 	"stepped_up\x18\x06 \x01(\bR\tsteppedUp\x12\x12\n" +
 	"\x04tell\x18\a \x01(\tR\x04tell\x12\x1b\n" +
 	"\tin_client\x18\b \x01(\bR\binClient\x12\x16\n" +
-	"\x06lapsed\x18\t \x01(\bR\x06lapsed\"\x87\x02\n" +
+	"\x06lapsed\x18\t \x01(\bR\x06lapsed\"\xc3\x03\n" +
 	"\x14ListApprovalsRequest\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.remit.v1.ApprovalStateR\x05state\x12\x1e\n" +
@@ -1803,10 +1866,20 @@ const file_remit_v1_approval_proto_rawDesc = "" +
 	"\n" +
 	"page_token\x18\x05 \x01(\tR\tpageToken\x12\x1a\n" +
 	"\breusable\x18\x06 \x01(\bR\breusable\x120\n" +
-	"\x05since\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x05since\"q\n" +
+	"\x05since\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x1f\n" +
+	"\vall_tenants\x18\b \x01(\bR\n" +
+	"allTenants\x12\x14\n" +
+	"\x05count\x18\t \x01(\bR\x05count\x12\x16\n" +
+	"\x06search\x18\n" +
+	" \x01(\tR\x06search\x12#\n" +
+	"\rsoonest_first\x18\v \x01(\bR\fsoonestFirst\x12%\n" +
+	"\x0enot_answerable\x18\f \x01(\bR\rnotAnswerable\x12\x1f\n" +
+	"\vnot_pending\x18\r \x01(\bR\n" +
+	"notPending\"\x98\x01\n" +
 	"\x15ListApprovalsResponse\x120\n" +
 	"\tapprovals\x18\x01 \x03(\v2\x12.remit.v1.ApprovalR\tapprovals\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"V\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12%\n" +
+	"\x05count\x18\x03 \x01(\v2\x0f.remit.v1.CountR\x05count\"V\n" +
 	"\x12GetApprovalRequest\x12\x1f\n" +
 	"\vapproval_id\x18\x01 \x01(\tR\n" +
 	"approvalId\x12\x1f\n" +
@@ -1918,8 +1991,9 @@ var file_remit_v1_approval_proto_goTypes = []any{
 	(*Halt)(nil),                   // 28: remit.v1.Halt
 	(*Shortfall)(nil),              // 29: remit.v1.Shortfall
 	(*PolicyRef)(nil),              // 30: remit.v1.PolicyRef
-	(*Submission)(nil),             // 31: remit.v1.Submission
-	(*Receipt)(nil),                // 32: remit.v1.Receipt
+	(*Count)(nil),                  // 31: remit.v1.Count
+	(*Submission)(nil),             // 32: remit.v1.Submission
+	(*Receipt)(nil),                // 33: remit.v1.Receipt
 }
 var file_remit_v1_approval_proto_depIdxs = []int32{
 	0,  // 0: remit.v1.Approval.state:type_name -> remit.v1.ApprovalState
@@ -1959,36 +2033,37 @@ var file_remit_v1_approval_proto_depIdxs = []int32{
 	0,  // 34: remit.v1.ListApprovalsRequest.state:type_name -> remit.v1.ApprovalState
 	26, // 35: remit.v1.ListApprovalsRequest.since:type_name -> google.protobuf.Timestamp
 	1,  // 36: remit.v1.ListApprovalsResponse.approvals:type_name -> remit.v1.Approval
-	1,  // 37: remit.v1.GetApprovalResponse.approval:type_name -> remit.v1.Approval
-	3,  // 38: remit.v1.ApproveRequest.reuse:type_name -> remit.v1.ReuseTerms
-	31, // 39: remit.v1.ApproveRequest.submission:type_name -> remit.v1.Submission
-	1,  // 40: remit.v1.ApproveResponse.approval:type_name -> remit.v1.Approval
-	32, // 41: remit.v1.ApproveResponse.receipt:type_name -> remit.v1.Receipt
-	31, // 42: remit.v1.RejectRequest.submission:type_name -> remit.v1.Submission
-	1,  // 43: remit.v1.RejectResponse.approval:type_name -> remit.v1.Approval
-	32, // 44: remit.v1.RejectResponse.receipt:type_name -> remit.v1.Receipt
-	3,  // 45: remit.v1.AnswerInClientRequest.reuse:type_name -> remit.v1.ReuseTerms
-	1,  // 46: remit.v1.AnswerInClientResponse.approval:type_name -> remit.v1.Approval
-	31, // 47: remit.v1.WithdrawReuseRequest.submission:type_name -> remit.v1.Submission
-	1,  // 48: remit.v1.WithdrawReuseResponse.approval:type_name -> remit.v1.Approval
-	32, // 49: remit.v1.WithdrawReuseResponse.receipt:type_name -> remit.v1.Receipt
-	8,  // 50: remit.v1.ApprovalService.ListApprovals:input_type -> remit.v1.ListApprovalsRequest
-	10, // 51: remit.v1.ApprovalService.GetApproval:input_type -> remit.v1.GetApprovalRequest
-	12, // 52: remit.v1.ApprovalService.Approve:input_type -> remit.v1.ApproveRequest
-	14, // 53: remit.v1.ApprovalService.Reject:input_type -> remit.v1.RejectRequest
-	16, // 54: remit.v1.ApprovalService.AnswerInClient:input_type -> remit.v1.AnswerInClientRequest
-	18, // 55: remit.v1.ApprovalService.WithdrawReuse:input_type -> remit.v1.WithdrawReuseRequest
-	9,  // 56: remit.v1.ApprovalService.ListApprovals:output_type -> remit.v1.ListApprovalsResponse
-	11, // 57: remit.v1.ApprovalService.GetApproval:output_type -> remit.v1.GetApprovalResponse
-	13, // 58: remit.v1.ApprovalService.Approve:output_type -> remit.v1.ApproveResponse
-	15, // 59: remit.v1.ApprovalService.Reject:output_type -> remit.v1.RejectResponse
-	17, // 60: remit.v1.ApprovalService.AnswerInClient:output_type -> remit.v1.AnswerInClientResponse
-	19, // 61: remit.v1.ApprovalService.WithdrawReuse:output_type -> remit.v1.WithdrawReuseResponse
-	56, // [56:62] is the sub-list for method output_type
-	50, // [50:56] is the sub-list for method input_type
-	50, // [50:50] is the sub-list for extension type_name
-	50, // [50:50] is the sub-list for extension extendee
-	0,  // [0:50] is the sub-list for field type_name
+	31, // 37: remit.v1.ListApprovalsResponse.count:type_name -> remit.v1.Count
+	1,  // 38: remit.v1.GetApprovalResponse.approval:type_name -> remit.v1.Approval
+	3,  // 39: remit.v1.ApproveRequest.reuse:type_name -> remit.v1.ReuseTerms
+	32, // 40: remit.v1.ApproveRequest.submission:type_name -> remit.v1.Submission
+	1,  // 41: remit.v1.ApproveResponse.approval:type_name -> remit.v1.Approval
+	33, // 42: remit.v1.ApproveResponse.receipt:type_name -> remit.v1.Receipt
+	32, // 43: remit.v1.RejectRequest.submission:type_name -> remit.v1.Submission
+	1,  // 44: remit.v1.RejectResponse.approval:type_name -> remit.v1.Approval
+	33, // 45: remit.v1.RejectResponse.receipt:type_name -> remit.v1.Receipt
+	3,  // 46: remit.v1.AnswerInClientRequest.reuse:type_name -> remit.v1.ReuseTerms
+	1,  // 47: remit.v1.AnswerInClientResponse.approval:type_name -> remit.v1.Approval
+	32, // 48: remit.v1.WithdrawReuseRequest.submission:type_name -> remit.v1.Submission
+	1,  // 49: remit.v1.WithdrawReuseResponse.approval:type_name -> remit.v1.Approval
+	33, // 50: remit.v1.WithdrawReuseResponse.receipt:type_name -> remit.v1.Receipt
+	8,  // 51: remit.v1.ApprovalService.ListApprovals:input_type -> remit.v1.ListApprovalsRequest
+	10, // 52: remit.v1.ApprovalService.GetApproval:input_type -> remit.v1.GetApprovalRequest
+	12, // 53: remit.v1.ApprovalService.Approve:input_type -> remit.v1.ApproveRequest
+	14, // 54: remit.v1.ApprovalService.Reject:input_type -> remit.v1.RejectRequest
+	16, // 55: remit.v1.ApprovalService.AnswerInClient:input_type -> remit.v1.AnswerInClientRequest
+	18, // 56: remit.v1.ApprovalService.WithdrawReuse:input_type -> remit.v1.WithdrawReuseRequest
+	9,  // 57: remit.v1.ApprovalService.ListApprovals:output_type -> remit.v1.ListApprovalsResponse
+	11, // 58: remit.v1.ApprovalService.GetApproval:output_type -> remit.v1.GetApprovalResponse
+	13, // 59: remit.v1.ApprovalService.Approve:output_type -> remit.v1.ApproveResponse
+	15, // 60: remit.v1.ApprovalService.Reject:output_type -> remit.v1.RejectResponse
+	17, // 61: remit.v1.ApprovalService.AnswerInClient:output_type -> remit.v1.AnswerInClientResponse
+	19, // 62: remit.v1.ApprovalService.WithdrawReuse:output_type -> remit.v1.WithdrawReuseResponse
+	57, // [57:63] is the sub-list for method output_type
+	51, // [51:57] is the sub-list for method input_type
+	51, // [51:51] is the sub-list for extension type_name
+	51, // [51:51] is the sub-list for extension extendee
+	0,  // [0:51] is the sub-list for field type_name
 }
 
 func init() { file_remit_v1_approval_proto_init() }

@@ -59,7 +59,15 @@ type ListEntriesRequest struct {
 	// Only those of any of these tools.
 	AnyTools []string `protobuf:"bytes,16,rep,name=any_tools,json=anyTools,proto3" json:"any_tools,omitempty"`
 	// Only those that a @shadow policy matched.
-	Shadow        bool `protobuf:"varint,17,opt,name=shadow,proto3" json:"shadow,omitempty"`
+	Shadow bool `protobuf:"varint,17,opt,name=shadow,proto3" json:"shadow,omitempty"`
+	// If no tenant is named, lists the logs of all that the credential covers, as one list. It needs newest_first.
+	AllTenants bool `protobuf:"varint,18,opt,name=all_tenants,json=allTenants,proto3" json:"all_tenants,omitempty"`
+	// Only each Authorize, and each Reserve or Commit that was not allowed.
+	Decisions bool `protobuf:"varint,19,opt,name=decisions,proto3" json:"decisions,omitempty"`
+	// Only denials for this reason.
+	Reason Reason `protobuf:"varint,20,opt,name=reason,proto3,enum=remit.v1.Reason" json:"reason,omitempty"`
+	// Only those that touch this resource. An empty type fits any.
+	Resource      *EntityRef `protobuf:"bytes,21,opt,name=resource,proto3" json:"resource,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -211,6 +219,34 @@ func (x *ListEntriesRequest) GetShadow() bool {
 		return x.Shadow
 	}
 	return false
+}
+
+func (x *ListEntriesRequest) GetAllTenants() bool {
+	if x != nil {
+		return x.AllTenants
+	}
+	return false
+}
+
+func (x *ListEntriesRequest) GetDecisions() bool {
+	if x != nil {
+		return x.Decisions
+	}
+	return false
+}
+
+func (x *ListEntriesRequest) GetReason() Reason {
+	if x != nil {
+		return x.Reason
+	}
+	return Reason_REASON_UNSPECIFIED
+}
+
+func (x *ListEntriesRequest) GetResource() *EntityRef {
+	if x != nil {
+		return x.Resource
+	}
+	return nil
 }
 
 // The answer to ListEntries.
@@ -766,7 +802,7 @@ var File_remit_v1_audit_proto protoreflect.FileDescriptor
 
 const file_remit_v1_audit_proto_rawDesc = "" +
 	"\n" +
-	"\x14remit/v1/audit.proto\x12\bremit.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15remit/v1/common.proto\x1a\x15remit/v1/replay.proto\"\xad\x04\n" +
+	"\x14remit/v1/audit.proto\x12\bremit.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15remit/v1/common.proto\x1a\x15remit/v1/replay.proto\"\xc7\x05\n" +
 	"\x12ListEntriesRequest\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x120\n" +
 	"\x05since\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x120\n" +
@@ -788,7 +824,12 @@ const file_remit_v1_audit_proto_rawDesc = "" +
 	"\n" +
 	"page_token\x18\x0f \x01(\tR\tpageToken\x12\x1b\n" +
 	"\tany_tools\x18\x10 \x03(\tR\banyTools\x12\x16\n" +
-	"\x06shadow\x18\x11 \x01(\bR\x06shadow\"{\n" +
+	"\x06shadow\x18\x11 \x01(\bR\x06shadow\x12\x1f\n" +
+	"\vall_tenants\x18\x12 \x01(\bR\n" +
+	"allTenants\x12\x1c\n" +
+	"\tdecisions\x18\x13 \x01(\bR\tdecisions\x12(\n" +
+	"\x06reason\x18\x14 \x01(\x0e2\x10.remit.v1.ReasonR\x06reason\x12/\n" +
+	"\bresource\x18\x15 \x01(\v2\x13.remit.v1.EntityRefR\bresource\"{\n" +
 	"\x13ListEntriesResponse\x12!\n" +
 	"\fentries_json\x18\x01 \x03(\tR\ventriesJson\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x19\n" +
@@ -863,31 +904,35 @@ var file_remit_v1_audit_proto_goTypes = []any{
 	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
 	(Verdict)(0),                  // 11: remit.v1.Verdict
 	(*durationpb.Duration)(nil),   // 12: google.protobuf.Duration
-	(*ReplayEntriesRequest)(nil),  // 13: remit.v1.ReplayEntriesRequest
-	(*ReplayEntriesResponse)(nil), // 14: remit.v1.ReplayEntriesResponse
+	(Reason)(0),                   // 13: remit.v1.Reason
+	(*EntityRef)(nil),             // 14: remit.v1.EntityRef
+	(*ReplayEntriesRequest)(nil),  // 15: remit.v1.ReplayEntriesRequest
+	(*ReplayEntriesResponse)(nil), // 16: remit.v1.ReplayEntriesResponse
 }
 var file_remit_v1_audit_proto_depIdxs = []int32{
 	10, // 0: remit.v1.ListEntriesRequest.since:type_name -> google.protobuf.Timestamp
 	10, // 1: remit.v1.ListEntriesRequest.until:type_name -> google.protobuf.Timestamp
 	11, // 2: remit.v1.ListEntriesRequest.verdict:type_name -> remit.v1.Verdict
 	12, // 3: remit.v1.ListEntriesRequest.wait:type_name -> google.protobuf.Duration
-	0,  // 4: remit.v1.AuditService.ListEntries:input_type -> remit.v1.ListEntriesRequest
-	2,  // 5: remit.v1.AuditService.ExportEntries:input_type -> remit.v1.ExportEntriesRequest
-	4,  // 6: remit.v1.AuditService.GetCheckpoint:input_type -> remit.v1.GetCheckpointRequest
-	6,  // 7: remit.v1.AuditService.ProveEntry:input_type -> remit.v1.ProveEntryRequest
-	8,  // 8: remit.v1.AuditService.ProveGrowth:input_type -> remit.v1.ProveGrowthRequest
-	13, // 9: remit.v1.AuditService.ReplayEntries:input_type -> remit.v1.ReplayEntriesRequest
-	1,  // 10: remit.v1.AuditService.ListEntries:output_type -> remit.v1.ListEntriesResponse
-	3,  // 11: remit.v1.AuditService.ExportEntries:output_type -> remit.v1.ExportEntriesResponse
-	5,  // 12: remit.v1.AuditService.GetCheckpoint:output_type -> remit.v1.GetCheckpointResponse
-	7,  // 13: remit.v1.AuditService.ProveEntry:output_type -> remit.v1.ProveEntryResponse
-	9,  // 14: remit.v1.AuditService.ProveGrowth:output_type -> remit.v1.ProveGrowthResponse
-	14, // 15: remit.v1.AuditService.ReplayEntries:output_type -> remit.v1.ReplayEntriesResponse
-	10, // [10:16] is the sub-list for method output_type
-	4,  // [4:10] is the sub-list for method input_type
-	4,  // [4:4] is the sub-list for extension type_name
-	4,  // [4:4] is the sub-list for extension extendee
-	0,  // [0:4] is the sub-list for field type_name
+	13, // 4: remit.v1.ListEntriesRequest.reason:type_name -> remit.v1.Reason
+	14, // 5: remit.v1.ListEntriesRequest.resource:type_name -> remit.v1.EntityRef
+	0,  // 6: remit.v1.AuditService.ListEntries:input_type -> remit.v1.ListEntriesRequest
+	2,  // 7: remit.v1.AuditService.ExportEntries:input_type -> remit.v1.ExportEntriesRequest
+	4,  // 8: remit.v1.AuditService.GetCheckpoint:input_type -> remit.v1.GetCheckpointRequest
+	6,  // 9: remit.v1.AuditService.ProveEntry:input_type -> remit.v1.ProveEntryRequest
+	8,  // 10: remit.v1.AuditService.ProveGrowth:input_type -> remit.v1.ProveGrowthRequest
+	15, // 11: remit.v1.AuditService.ReplayEntries:input_type -> remit.v1.ReplayEntriesRequest
+	1,  // 12: remit.v1.AuditService.ListEntries:output_type -> remit.v1.ListEntriesResponse
+	3,  // 13: remit.v1.AuditService.ExportEntries:output_type -> remit.v1.ExportEntriesResponse
+	5,  // 14: remit.v1.AuditService.GetCheckpoint:output_type -> remit.v1.GetCheckpointResponse
+	7,  // 15: remit.v1.AuditService.ProveEntry:output_type -> remit.v1.ProveEntryResponse
+	9,  // 16: remit.v1.AuditService.ProveGrowth:output_type -> remit.v1.ProveGrowthResponse
+	16, // 17: remit.v1.AuditService.ReplayEntries:output_type -> remit.v1.ReplayEntriesResponse
+	12, // [12:18] is the sub-list for method output_type
+	6,  // [6:12] is the sub-list for method input_type
+	6,  // [6:6] is the sub-list for extension type_name
+	6,  // [6:6] is the sub-list for extension extendee
+	0,  // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_remit_v1_audit_proto_init() }

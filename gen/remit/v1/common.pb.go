@@ -501,6 +501,61 @@ func (x *Resource) GetText() string {
 	return ""
 }
 
+// The length of a list. Counting stops at 1,000 items, and sooner where a filter lets few through.
+type Count struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many were counted.
+	Items int64 `protobuf:"varint,1,opt,name=items,proto3" json:"items,omitempty"`
+	// Counting stopped before the end, so there may be more.
+	Incomplete    bool `protobuf:"varint,2,opt,name=incomplete,proto3" json:"incomplete,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Count) Reset() {
+	*x = Count{}
+	mi := &file_remit_v1_common_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Count) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Count) ProtoMessage() {}
+
+func (x *Count) ProtoReflect() protoreflect.Message {
+	mi := &file_remit_v1_common_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Count.ProtoReflect.Descriptor instead.
+func (*Count) Descriptor() ([]byte, []int) {
+	return file_remit_v1_common_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Count) GetItems() int64 {
+	if x != nil {
+		return x.Items
+	}
+	return 0
+}
+
+func (x *Count) GetIncomplete() bool {
+	if x != nil {
+		return x.Incomplete
+	}
+	return false
+}
+
 var File_remit_v1_common_proto protoreflect.FileDescriptor
 
 const file_remit_v1_common_proto_rawDesc = "" +
@@ -513,7 +568,12 @@ const file_remit_v1_common_proto_rawDesc = "" +
 	"\x04type\x18\x01 \x01(\tR\x04type\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x12\n" +
 	"\x04role\x18\x03 \x01(\tR\x04role\x12\x12\n" +
-	"\x04text\x18\x04 \x01(\tR\x04text*r\n" +
+	"\x04text\x18\x04 \x01(\tR\x04text\"=\n" +
+	"\x05Count\x12\x14\n" +
+	"\x05items\x18\x01 \x01(\x03R\x05items\x12\x1e\n" +
+	"\n" +
+	"incomplete\x18\x02 \x01(\bR\n" +
+	"incomplete*r\n" +
 	"\x05Class\x12\x15\n" +
 	"\x11CLASS_UNSPECIFIED\x10\x00\x12\f\n" +
 	"\bCLASS_C0\x10\x01\x12\f\n" +
@@ -580,7 +640,7 @@ func file_remit_v1_common_proto_rawDescGZIP() []byte {
 }
 
 var file_remit_v1_common_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_remit_v1_common_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_remit_v1_common_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_remit_v1_common_proto_goTypes = []any{
 	(Class)(0),        // 0: remit.v1.Class
 	(Tier)(0),         // 1: remit.v1.Tier
@@ -588,6 +648,7 @@ var file_remit_v1_common_proto_goTypes = []any{
 	(Reason)(0),       // 3: remit.v1.Reason
 	(*EntityRef)(nil), // 4: remit.v1.EntityRef
 	(*Resource)(nil),  // 5: remit.v1.Resource
+	(*Count)(nil),     // 6: remit.v1.Count
 }
 var file_remit_v1_common_proto_depIdxs = []int32{
 	0, // [0:0] is the sub-list for method output_type
@@ -608,7 +669,7 @@ func file_remit_v1_common_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_remit_v1_common_proto_rawDesc), len(file_remit_v1_common_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   2,
+			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -293,8 +293,12 @@ type Grant struct {
 	TokenGroups []*EntityRef `protobuf:"bytes,15,rep,name=token_groups,json=tokenGroups,proto3" json:"token_groups,omitempty"`
 	// When that token expires; unset if the run has had none.
 	TokenExpiresAt *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=token_expires_at,json=tokenExpiresAt,proto3" json:"token_expires_at,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// This revision is the grant's own revocation. The state is also revoked when only an ancestor is.
+	Revoked bool `protobuf:"varint,17,opt,name=revoked,proto3" json:"revoked,omitempty"`
+	// What it really allows now. Set if it was asked for, and never for an old revision.
+	InForce       *GrantInForce `protobuf:"bytes,18,opt,name=in_force,json=inForce,proto3" json:"in_force,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Grant) Reset() {
@@ -435,6 +439,20 @@ func (x *Grant) GetTokenGroups() []*EntityRef {
 func (x *Grant) GetTokenExpiresAt() *timestamppb.Timestamp {
 	if x != nil {
 		return x.TokenExpiresAt
+	}
+	return nil
+}
+
+func (x *Grant) GetRevoked() bool {
+	if x != nil {
+		return x.Revoked
+	}
+	return false
+}
+
+func (x *Grant) GetInForce() *GrantInForce {
+	if x != nil {
+		return x.InForce
 	}
 	return nil
 }
@@ -1022,7 +1040,9 @@ type GetGrantRequest struct {
 	// The grant. Required.
 	GrantId string `protobuf:"bytes,1,opt,name=grant_id,json=grantId,proto3" json:"grant_id,omitempty"`
 	// The revision; 0 means the current one.
-	Revision      int64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision int64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Also work out Grant.in_force.
+	InForce       bool `protobuf:"varint,3,opt,name=in_force,json=inForce,proto3" json:"in_force,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1069,6 +1089,13 @@ func (x *GetGrantRequest) GetRevision() int64 {
 		return x.Revision
 	}
 	return 0
+}
+
+func (x *GetGrantRequest) GetInForce() bool {
+	if x != nil {
+		return x.InForce
+	}
+	return false
 }
 
 // The answer to GetGrant.
@@ -1137,7 +1164,17 @@ type ListGrantsRequest struct {
 	// From the previous page.
 	PageToken string `protobuf:"bytes,8,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// Leave out each grant whose parent has the same subject, such as the runs of a standing grant.
-	Topmost       bool `protobuf:"varint,9,opt,name=topmost,proto3" json:"topmost,omitempty"`
+	Topmost bool `protobuf:"varint,9,opt,name=topmost,proto3" json:"topmost,omitempty"`
+	// If no tenant is named, lists all that the credential covers, as one list.
+	AllTenants bool `protobuf:"varint,10,opt,name=all_tenants,json=allTenants,proto3" json:"all_tenants,omitempty"`
+	// Also count the whole list.
+	Count bool `protobuf:"varint,11,opt,name=count,proto3" json:"count,omitempty"`
+	// Only those that have this text, in any letter case, in the ID, the label, the user, the agent or the profile.
+	Search string `protobuf:"bytes,12,opt,name=search,proto3" json:"search,omitempty"`
+	// Lists the newest grant first.
+	NewestFirst bool `protobuf:"varint,13,opt,name=newest_first,json=newestFirst,proto3" json:"newest_first,omitempty"`
+	// Also work out Grant.in_force.
+	InForce       bool `protobuf:"varint,14,opt,name=in_force,json=inForce,proto3" json:"in_force,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1235,6 +1272,41 @@ func (x *ListGrantsRequest) GetTopmost() bool {
 	return false
 }
 
+func (x *ListGrantsRequest) GetAllTenants() bool {
+	if x != nil {
+		return x.AllTenants
+	}
+	return false
+}
+
+func (x *ListGrantsRequest) GetCount() bool {
+	if x != nil {
+		return x.Count
+	}
+	return false
+}
+
+func (x *ListGrantsRequest) GetSearch() string {
+	if x != nil {
+		return x.Search
+	}
+	return ""
+}
+
+func (x *ListGrantsRequest) GetNewestFirst() bool {
+	if x != nil {
+		return x.NewestFirst
+	}
+	return false
+}
+
+func (x *ListGrantsRequest) GetInForce() bool {
+	if x != nil {
+		return x.InForce
+	}
+	return false
+}
+
 // The answer to ListGrants.
 type ListGrantsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1242,6 +1314,11 @@ type ListGrantsResponse struct {
 	Grants []*Grant `protobuf:"bytes,1,rep,name=grants,proto3" json:"grants,omitempty"`
 	// Empty on the last page.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// Set if it was asked for.
+	Count *Count `protobuf:"bytes,3,opt,name=count,proto3" json:"count,omitempty"`
+	// With in_force and subject, for an operator or an auditor: what that agent's own calls have spent this month, under any
+	// grant. There is a row for each tenant of this page, named by the tenant.
+	SubjectUsage  []*UsageRow `protobuf:"bytes,4,rep,name=subject_usage,json=subjectUsage,proto3" json:"subject_usage,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1288,6 +1365,20 @@ func (x *ListGrantsResponse) GetNextPageToken() string {
 		return x.NextPageToken
 	}
 	return ""
+}
+
+func (x *ListGrantsResponse) GetCount() *Count {
+	if x != nil {
+		return x.Count
+	}
+	return nil
+}
+
+func (x *ListGrantsResponse) GetSubjectUsage() []*UsageRow {
+	if x != nil {
+		return x.SubjectUsage
+	}
+	return nil
 }
 
 // Asks who could make a call.
@@ -1632,7 +1723,7 @@ var File_remit_v1_grant_proto protoreflect.FileDescriptor
 
 const file_remit_v1_grant_proto_rawDesc = "" +
 	"\n" +
-	"\x14remit/v1/grant.proto\x12\bremit.v1\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13remit/v1/call.proto\x1a\x15remit/v1/common.proto\x1a\x19remit/v1/submission.proto\"\x8b\x05\n" +
+	"\x14remit/v1/grant.proto\x12\bremit.v1\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13remit/v1/call.proto\x1a\x15remit/v1/common.proto\x1a\x17remit/v1/in_force.proto\x1a\x19remit/v1/submission.proto\x1a\x14remit/v1/usage.proto\"\x8b\x05\n" +
 	"\tGrantSpec\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x1b\n" +
 	"\tparent_id\x18\x02 \x01(\tR\bparentId\x121\n" +
@@ -1654,7 +1745,7 @@ const file_remit_v1_grant_proto_rawDesc = "" +
 	"\ainherit\x18\x0f \x01(\bR\ainherit\x1a:\n" +
 	"\fBudgetsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8c\x05\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd9\x05\n" +
 	"\x05Grant\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x03R\brevision\x12'\n" +
@@ -1675,7 +1766,9 @@ const file_remit_v1_grant_proto_rawDesc = "" +
 	"\x0eoutdated_tools\x18\r \x03(\tR\routdatedTools\x12\x18\n" +
 	"\aprofile\x18\x0e \x01(\tR\aprofile\x126\n" +
 	"\ftoken_groups\x18\x0f \x03(\v2\x13.remit.v1.EntityRefR\vtokenGroups\x12D\n" +
-	"\x10token_expires_at\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\x0etokenExpiresAt\"{\n" +
+	"\x10token_expires_at\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\x0etokenExpiresAt\x12\x18\n" +
+	"\arevoked\x18\x11 \x01(\bR\arevoked\x121\n" +
+	"\bin_force\x18\x12 \x01(\v2\x16.remit.v1.GrantInForceR\ainForce\"{\n" +
 	"\aBalance\x12\x12\n" +
 	"\x04unit\x18\x01 \x01(\tR\x04unit\x12\x14\n" +
 	"\x05limit\x18\x02 \x01(\tR\x05limit\x12\x12\n" +
@@ -1716,12 +1809,13 @@ const file_remit_v1_grant_proto_rawDesc = "" +
 	"\x13RevokeGrantResponse\x12%\n" +
 	"\x05grant\x18\x01 \x01(\v2\x0f.remit.v1.GrantR\x05grant\x12&\n" +
 	"\x0fcalls_in_flight\x18\x02 \x01(\x05R\rcallsInFlight\x12+\n" +
-	"\areceipt\x18\x0f \x01(\v2\x11.remit.v1.ReceiptR\areceipt\"H\n" +
+	"\areceipt\x18\x0f \x01(\v2\x11.remit.v1.ReceiptR\areceipt\"c\n" +
 	"\x0fGetGrantRequest\x12\x19\n" +
 	"\bgrant_id\x18\x01 \x01(\tR\agrantId\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x03R\brevision\"9\n" +
+	"\brevision\x18\x02 \x01(\x03R\brevision\x12\x19\n" +
+	"\bin_force\x18\x03 \x01(\bR\ainForce\"9\n" +
 	"\x10GetGrantResponse\x12%\n" +
-	"\x05grant\x18\x01 \x01(\v2\x0f.remit.v1.GrantR\x05grant\"\xb1\x02\n" +
+	"\x05grant\x18\x01 \x01(\v2\x0f.remit.v1.GrantR\x05grant\"\xbe\x03\n" +
 	"\x11ListGrantsRequest\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12-\n" +
 	"\asubject\x18\x02 \x01(\v2\x13.remit.v1.EntityRefR\asubject\x12'\n" +
@@ -1732,10 +1826,19 @@ const file_remit_v1_grant_proto_rawDesc = "" +
 	"\tpage_size\x18\a \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\b \x01(\tR\tpageToken\x12\x18\n" +
-	"\atopmost\x18\t \x01(\bR\atopmost\"e\n" +
+	"\atopmost\x18\t \x01(\bR\atopmost\x12\x1f\n" +
+	"\vall_tenants\x18\n" +
+	" \x01(\bR\n" +
+	"allTenants\x12\x14\n" +
+	"\x05count\x18\v \x01(\bR\x05count\x12\x16\n" +
+	"\x06search\x18\f \x01(\tR\x06search\x12!\n" +
+	"\fnewest_first\x18\r \x01(\bR\vnewestFirst\x12\x19\n" +
+	"\bin_force\x18\x0e \x01(\bR\ainForce\"\xc5\x01\n" +
 	"\x12ListGrantsResponse\x12'\n" +
 	"\x06grants\x18\x01 \x03(\v2\x0f.remit.v1.GrantR\x06grants\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xda\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12%\n" +
+	"\x05count\x18\x03 \x01(\v2\x0f.remit.v1.CountR\x05count\x127\n" +
+	"\rsubject_usage\x18\x04 \x03(\v2\x12.remit.v1.UsageRowR\fsubjectUsage\"\xda\x01\n" +
 	"\x12ListCallersRequest\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\"\n" +
 	"\x04call\x18\x02 \x01(\v2\x0e.remit.v1.CallR\x04call\x12#\n" +
@@ -1821,12 +1924,15 @@ var file_remit_v1_grant_proto_goTypes = []any{
 	(*timestamppb.Timestamp)(nil), // 22: google.protobuf.Timestamp
 	(*durationpb.Duration)(nil),   // 23: google.protobuf.Duration
 	(*TaintSource)(nil),           // 24: remit.v1.TaintSource
-	(*fieldmaskpb.FieldMask)(nil), // 25: google.protobuf.FieldMask
-	(*Submission)(nil),            // 26: remit.v1.Submission
-	(*Receipt)(nil),               // 27: remit.v1.Receipt
-	(*Call)(nil),                  // 28: remit.v1.Call
-	(Verdict)(0),                  // 29: remit.v1.Verdict
-	(Tier)(0),                     // 30: remit.v1.Tier
+	(*GrantInForce)(nil),          // 25: remit.v1.GrantInForce
+	(*fieldmaskpb.FieldMask)(nil), // 26: google.protobuf.FieldMask
+	(*Submission)(nil),            // 27: remit.v1.Submission
+	(*Receipt)(nil),               // 28: remit.v1.Receipt
+	(*Count)(nil),                 // 29: remit.v1.Count
+	(*UsageRow)(nil),              // 30: remit.v1.UsageRow
+	(*Call)(nil),                  // 31: remit.v1.Call
+	(Verdict)(0),                  // 32: remit.v1.Verdict
+	(Tier)(0),                     // 33: remit.v1.Tier
 }
 var file_remit_v1_grant_proto_depIdxs = []int32{
 	21, // 0: remit.v1.GrantSpec.delegator:type_name -> remit.v1.EntityRef
@@ -1845,51 +1951,54 @@ var file_remit_v1_grant_proto_depIdxs = []int32{
 	24, // 13: remit.v1.Grant.taint:type_name -> remit.v1.TaintSource
 	21, // 14: remit.v1.Grant.token_groups:type_name -> remit.v1.EntityRef
 	22, // 15: remit.v1.Grant.token_expires_at:type_name -> google.protobuf.Timestamp
-	1,  // 16: remit.v1.IssueGrantRequest.spec:type_name -> remit.v1.GrantSpec
-	2,  // 17: remit.v1.IssueGrantResponse.grant:type_name -> remit.v1.Grant
-	21, // 18: remit.v1.OpenRunRequest.user:type_name -> remit.v1.EntityRef
-	21, // 19: remit.v1.OpenRunRequest.agent:type_name -> remit.v1.EntityRef
-	2,  // 20: remit.v1.OpenRunResponse.grant:type_name -> remit.v1.Grant
-	1,  // 21: remit.v1.ReviseGrantRequest.spec:type_name -> remit.v1.GrantSpec
-	25, // 22: remit.v1.ReviseGrantRequest.update_mask:type_name -> google.protobuf.FieldMask
-	2,  // 23: remit.v1.ReviseGrantResponse.grant:type_name -> remit.v1.Grant
-	26, // 24: remit.v1.RevokeGrantRequest.submission:type_name -> remit.v1.Submission
-	2,  // 25: remit.v1.RevokeGrantResponse.grant:type_name -> remit.v1.Grant
-	27, // 26: remit.v1.RevokeGrantResponse.receipt:type_name -> remit.v1.Receipt
-	2,  // 27: remit.v1.GetGrantResponse.grant:type_name -> remit.v1.Grant
-	21, // 28: remit.v1.ListGrantsRequest.subject:type_name -> remit.v1.EntityRef
-	21, // 29: remit.v1.ListGrantsRequest.user:type_name -> remit.v1.EntityRef
-	2,  // 30: remit.v1.ListGrantsResponse.grants:type_name -> remit.v1.Grant
-	28, // 31: remit.v1.ListCallersRequest.call:type_name -> remit.v1.Call
-	21, // 32: remit.v1.ListCallersRequest.user:type_name -> remit.v1.EntityRef
-	18, // 33: remit.v1.ListCallersResponse.callers:type_name -> remit.v1.PossibleCaller
-	19, // 34: remit.v1.ListCallersResponse.profiles:type_name -> remit.v1.ProfileMembers
-	21, // 35: remit.v1.PossibleCaller.user:type_name -> remit.v1.EntityRef
-	21, // 36: remit.v1.PossibleCaller.agents:type_name -> remit.v1.EntityRef
-	29, // 37: remit.v1.PossibleCaller.verdict:type_name -> remit.v1.Verdict
-	30, // 38: remit.v1.PossibleCaller.tiers:type_name -> remit.v1.Tier
-	22, // 39: remit.v1.PossibleCaller.expires_at:type_name -> google.protobuf.Timestamp
-	21, // 40: remit.v1.ProfileMembers.users:type_name -> remit.v1.EntityRef
-	21, // 41: remit.v1.ProfileMembers.agents:type_name -> remit.v1.EntityRef
-	4,  // 42: remit.v1.GrantService.IssueGrant:input_type -> remit.v1.IssueGrantRequest
-	6,  // 43: remit.v1.GrantService.OpenRun:input_type -> remit.v1.OpenRunRequest
-	8,  // 44: remit.v1.GrantService.ReviseGrant:input_type -> remit.v1.ReviseGrantRequest
-	10, // 45: remit.v1.GrantService.RevokeGrant:input_type -> remit.v1.RevokeGrantRequest
-	12, // 46: remit.v1.GrantService.GetGrant:input_type -> remit.v1.GetGrantRequest
-	14, // 47: remit.v1.GrantService.ListGrants:input_type -> remit.v1.ListGrantsRequest
-	16, // 48: remit.v1.GrantService.ListCallers:input_type -> remit.v1.ListCallersRequest
-	5,  // 49: remit.v1.GrantService.IssueGrant:output_type -> remit.v1.IssueGrantResponse
-	7,  // 50: remit.v1.GrantService.OpenRun:output_type -> remit.v1.OpenRunResponse
-	9,  // 51: remit.v1.GrantService.ReviseGrant:output_type -> remit.v1.ReviseGrantResponse
-	11, // 52: remit.v1.GrantService.RevokeGrant:output_type -> remit.v1.RevokeGrantResponse
-	13, // 53: remit.v1.GrantService.GetGrant:output_type -> remit.v1.GetGrantResponse
-	15, // 54: remit.v1.GrantService.ListGrants:output_type -> remit.v1.ListGrantsResponse
-	17, // 55: remit.v1.GrantService.ListCallers:output_type -> remit.v1.ListCallersResponse
-	49, // [49:56] is the sub-list for method output_type
-	42, // [42:49] is the sub-list for method input_type
-	42, // [42:42] is the sub-list for extension type_name
-	42, // [42:42] is the sub-list for extension extendee
-	0,  // [0:42] is the sub-list for field type_name
+	25, // 16: remit.v1.Grant.in_force:type_name -> remit.v1.GrantInForce
+	1,  // 17: remit.v1.IssueGrantRequest.spec:type_name -> remit.v1.GrantSpec
+	2,  // 18: remit.v1.IssueGrantResponse.grant:type_name -> remit.v1.Grant
+	21, // 19: remit.v1.OpenRunRequest.user:type_name -> remit.v1.EntityRef
+	21, // 20: remit.v1.OpenRunRequest.agent:type_name -> remit.v1.EntityRef
+	2,  // 21: remit.v1.OpenRunResponse.grant:type_name -> remit.v1.Grant
+	1,  // 22: remit.v1.ReviseGrantRequest.spec:type_name -> remit.v1.GrantSpec
+	26, // 23: remit.v1.ReviseGrantRequest.update_mask:type_name -> google.protobuf.FieldMask
+	2,  // 24: remit.v1.ReviseGrantResponse.grant:type_name -> remit.v1.Grant
+	27, // 25: remit.v1.RevokeGrantRequest.submission:type_name -> remit.v1.Submission
+	2,  // 26: remit.v1.RevokeGrantResponse.grant:type_name -> remit.v1.Grant
+	28, // 27: remit.v1.RevokeGrantResponse.receipt:type_name -> remit.v1.Receipt
+	2,  // 28: remit.v1.GetGrantResponse.grant:type_name -> remit.v1.Grant
+	21, // 29: remit.v1.ListGrantsRequest.subject:type_name -> remit.v1.EntityRef
+	21, // 30: remit.v1.ListGrantsRequest.user:type_name -> remit.v1.EntityRef
+	2,  // 31: remit.v1.ListGrantsResponse.grants:type_name -> remit.v1.Grant
+	29, // 32: remit.v1.ListGrantsResponse.count:type_name -> remit.v1.Count
+	30, // 33: remit.v1.ListGrantsResponse.subject_usage:type_name -> remit.v1.UsageRow
+	31, // 34: remit.v1.ListCallersRequest.call:type_name -> remit.v1.Call
+	21, // 35: remit.v1.ListCallersRequest.user:type_name -> remit.v1.EntityRef
+	18, // 36: remit.v1.ListCallersResponse.callers:type_name -> remit.v1.PossibleCaller
+	19, // 37: remit.v1.ListCallersResponse.profiles:type_name -> remit.v1.ProfileMembers
+	21, // 38: remit.v1.PossibleCaller.user:type_name -> remit.v1.EntityRef
+	21, // 39: remit.v1.PossibleCaller.agents:type_name -> remit.v1.EntityRef
+	32, // 40: remit.v1.PossibleCaller.verdict:type_name -> remit.v1.Verdict
+	33, // 41: remit.v1.PossibleCaller.tiers:type_name -> remit.v1.Tier
+	22, // 42: remit.v1.PossibleCaller.expires_at:type_name -> google.protobuf.Timestamp
+	21, // 43: remit.v1.ProfileMembers.users:type_name -> remit.v1.EntityRef
+	21, // 44: remit.v1.ProfileMembers.agents:type_name -> remit.v1.EntityRef
+	4,  // 45: remit.v1.GrantService.IssueGrant:input_type -> remit.v1.IssueGrantRequest
+	6,  // 46: remit.v1.GrantService.OpenRun:input_type -> remit.v1.OpenRunRequest
+	8,  // 47: remit.v1.GrantService.ReviseGrant:input_type -> remit.v1.ReviseGrantRequest
+	10, // 48: remit.v1.GrantService.RevokeGrant:input_type -> remit.v1.RevokeGrantRequest
+	12, // 49: remit.v1.GrantService.GetGrant:input_type -> remit.v1.GetGrantRequest
+	14, // 50: remit.v1.GrantService.ListGrants:input_type -> remit.v1.ListGrantsRequest
+	16, // 51: remit.v1.GrantService.ListCallers:input_type -> remit.v1.ListCallersRequest
+	5,  // 52: remit.v1.GrantService.IssueGrant:output_type -> remit.v1.IssueGrantResponse
+	7,  // 53: remit.v1.GrantService.OpenRun:output_type -> remit.v1.OpenRunResponse
+	9,  // 54: remit.v1.GrantService.ReviseGrant:output_type -> remit.v1.ReviseGrantResponse
+	11, // 55: remit.v1.GrantService.RevokeGrant:output_type -> remit.v1.RevokeGrantResponse
+	13, // 56: remit.v1.GrantService.GetGrant:output_type -> remit.v1.GetGrantResponse
+	15, // 57: remit.v1.GrantService.ListGrants:output_type -> remit.v1.ListGrantsResponse
+	17, // 58: remit.v1.GrantService.ListCallers:output_type -> remit.v1.ListCallersResponse
+	52, // [52:59] is the sub-list for method output_type
+	45, // [45:52] is the sub-list for method input_type
+	45, // [45:45] is the sub-list for extension type_name
+	45, // [45:45] is the sub-list for extension extendee
+	0,  // [0:45] is the sub-list for field type_name
 }
 
 func init() { file_remit_v1_grant_proto_init() }
@@ -1899,7 +2008,9 @@ func file_remit_v1_grant_proto_init() {
 	}
 	file_remit_v1_call_proto_init()
 	file_remit_v1_common_proto_init()
+	file_remit_v1_in_force_proto_init()
 	file_remit_v1_submission_proto_init()
+	file_remit_v1_usage_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -499,7 +499,13 @@ type ListHaltsRequest struct {
 	// From the previous page.
 	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// Set Halt.matches_nothing, which can take a look into every tenant.
-	CheckMatches  bool `protobuf:"varint,15,opt,name=check_matches,json=checkMatches,proto3" json:"check_matches,omitempty"`
+	CheckMatches bool `protobuf:"varint,15,opt,name=check_matches,json=checkMatches,proto3" json:"check_matches,omitempty"`
+	// Also count the whole list.
+	Count bool `protobuf:"varint,4,opt,name=count,proto3" json:"count,omitempty"`
+	// Only those that have this text, in any letter case, in their tenant or in the name of what they stop.
+	Search string `protobuf:"bytes,5,opt,name=search,proto3" json:"search,omitempty"`
+	// Lists by kind: everything, tenants, tools, agents, users and then grants.
+	WidestFirst   bool `protobuf:"varint,6,opt,name=widest_first,json=widestFirst,proto3" json:"widest_first,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -562,6 +568,27 @@ func (x *ListHaltsRequest) GetCheckMatches() bool {
 	return false
 }
 
+func (x *ListHaltsRequest) GetCount() bool {
+	if x != nil {
+		return x.Count
+	}
+	return false
+}
+
+func (x *ListHaltsRequest) GetSearch() string {
+	if x != nil {
+		return x.Search
+	}
+	return ""
+}
+
+func (x *ListHaltsRequest) GetWidestFirst() bool {
+	if x != nil {
+		return x.WidestFirst
+	}
+	return false
+}
+
 // The answer to ListHalts.
 type ListHaltsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -569,6 +596,8 @@ type ListHaltsResponse struct {
 	Halts []*Halt `protobuf:"bytes,1,rep,name=halts,proto3" json:"halts,omitempty"`
 	// Empty on the last page.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// Set if it was asked for.
+	Count         *Count `protobuf:"bytes,3,opt,name=count,proto3" json:"count,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -617,11 +646,18 @@ func (x *ListHaltsResponse) GetNextPageToken() string {
 	return ""
 }
 
+func (x *ListHaltsResponse) GetCount() *Count {
+	if x != nil {
+		return x.Count
+	}
+	return nil
+}
+
 var File_remit_v1_halt_proto protoreflect.FileDescriptor
 
 const file_remit_v1_halt_proto_rawDesc = "" +
 	"\n" +
-	"\x13remit/v1/halt.proto\x12\bremit.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19remit/v1/submission.proto\"\x9d\x01\n" +
+	"\x13remit/v1/halt.proto\x12\bremit.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15remit/v1/common.proto\x1a\x19remit/v1/submission.proto\"\x9d\x01\n" +
 	"\n" +
 	"HaltTarget\x12\x1e\n" +
 	"\n" +
@@ -667,16 +703,20 @@ const file_remit_v1_halt_proto_rawDesc = "" +
 	"submission\"a\n" +
 	"\x0eResumeResponse\x12\"\n" +
 	"\x04halt\x18\x01 \x01(\v2\x0e.remit.v1.HaltR\x04halt\x12+\n" +
-	"\areceipt\x18\x0f \x01(\v2\x11.remit.v1.ReceiptR\areceipt\"\x8b\x01\n" +
+	"\areceipt\x18\x0f \x01(\v2\x11.remit.v1.ReceiptR\areceipt\"\xdc\x01\n" +
 	"\x10ListHaltsRequest\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x03 \x01(\tR\tpageToken\x12#\n" +
-	"\rcheck_matches\x18\x0f \x01(\bR\fcheckMatches\"a\n" +
+	"\rcheck_matches\x18\x0f \x01(\bR\fcheckMatches\x12\x14\n" +
+	"\x05count\x18\x04 \x01(\bR\x05count\x12\x16\n" +
+	"\x06search\x18\x05 \x01(\tR\x06search\x12!\n" +
+	"\fwidest_first\x18\x06 \x01(\bR\vwidestFirst\"\x88\x01\n" +
 	"\x11ListHaltsResponse\x12$\n" +
 	"\x05halts\x18\x01 \x03(\v2\x0e.remit.v1.HaltR\x05halts\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageTokenB1Z/github.com/remit-pdp/remit/gen/remit/v1;remitv1b\x06proto3"
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12%\n" +
+	"\x05count\x18\x03 \x01(\v2\x0f.remit.v1.CountR\x05countB1Z/github.com/remit-pdp/remit/gen/remit/v1;remitv1b\x06proto3"
 
 var (
 	file_remit_v1_halt_proto_rawDescOnce sync.Once
@@ -703,6 +743,7 @@ var file_remit_v1_halt_proto_goTypes = []any{
 	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
 	(*Submission)(nil),            // 9: remit.v1.Submission
 	(*Receipt)(nil),               // 10: remit.v1.Receipt
+	(*Count)(nil),                 // 11: remit.v1.Count
 }
 var file_remit_v1_halt_proto_depIdxs = []int32{
 	0,  // 0: remit.v1.Halt.target:type_name -> remit.v1.HaltTarget
@@ -716,11 +757,12 @@ var file_remit_v1_halt_proto_depIdxs = []int32{
 	1,  // 8: remit.v1.ResumeResponse.halt:type_name -> remit.v1.Halt
 	10, // 9: remit.v1.ResumeResponse.receipt:type_name -> remit.v1.Receipt
 	1,  // 10: remit.v1.ListHaltsResponse.halts:type_name -> remit.v1.Halt
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	11, // 11: remit.v1.ListHaltsResponse.count:type_name -> remit.v1.Count
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_remit_v1_halt_proto_init() }
@@ -728,6 +770,7 @@ func file_remit_v1_halt_proto_init() {
 	if File_remit_v1_halt_proto != nil {
 		return
 	}
+	file_remit_v1_common_proto_init()
 	file_remit_v1_submission_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

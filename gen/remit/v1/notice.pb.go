@@ -304,7 +304,13 @@ type ListNoticesRequest struct {
 	// At most 1,000; 100 by default.
 	PageSize int32 `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// From the previous page.
-	PageToken     string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// If no tenant is named, lists all that the credential covers, as one list.
+	AllTenants bool `protobuf:"varint,5,opt,name=all_tenants,json=allTenants,proto3" json:"all_tenants,omitempty"`
+	// Also count the whole list.
+	Count bool `protobuf:"varint,6,opt,name=count,proto3" json:"count,omitempty"`
+	// Only those that have this text, in any letter case, in an ID, the user, the agent, the tool or a resource.
+	Search        string `protobuf:"bytes,7,opt,name=search,proto3" json:"search,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -367,6 +373,27 @@ func (x *ListNoticesRequest) GetPageToken() string {
 	return ""
 }
 
+func (x *ListNoticesRequest) GetAllTenants() bool {
+	if x != nil {
+		return x.AllTenants
+	}
+	return false
+}
+
+func (x *ListNoticesRequest) GetCount() bool {
+	if x != nil {
+		return x.Count
+	}
+	return false
+}
+
+func (x *ListNoticesRequest) GetSearch() string {
+	if x != nil {
+		return x.Search
+	}
+	return ""
+}
+
 // The answer to ListNotices.
 type ListNoticesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -374,6 +401,8 @@ type ListNoticesResponse struct {
 	Notices []*Notice `protobuf:"bytes,1,rep,name=notices,proto3" json:"notices,omitempty"`
 	// Empty on the last page.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// Set if it was asked for.
+	Count         *Count `protobuf:"bytes,3,opt,name=count,proto3" json:"count,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -420,6 +449,13 @@ func (x *ListNoticesResponse) GetNextPageToken() string {
 		return x.NextPageToken
 	}
 	return ""
+}
+
+func (x *ListNoticesResponse) GetCount() *Count {
+	if x != nil {
+		return x.Count
+	}
+	return nil
 }
 
 // Asks for a sample notice.
@@ -568,16 +604,21 @@ const file_remit_v1_notice_proto_rawDesc = "" +
 	"\x04undo\x18\x10 \x01(\tR\x04undo\x12;\n" +
 	"\vundo_before\x18\x11 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"undoBefore\x12%\n" +
-	"\x0eresource_count\x18\x1e \x01(\x05R\rresourceCount\"\x92\x01\n" +
+	"\x0eresource_count\x18\x1e \x01(\x05R\rresourceCount\"\xe1\x01\n" +
 	"\x12ListNoticesRequest\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12(\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x14.remit.v1.NoticeKindR\x04kind\x12\x1b\n" +
 	"\tpage_size\x18\x03 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x04 \x01(\tR\tpageToken\"i\n" +
+	"page_token\x18\x04 \x01(\tR\tpageToken\x12\x1f\n" +
+	"\vall_tenants\x18\x05 \x01(\bR\n" +
+	"allTenants\x12\x14\n" +
+	"\x05count\x18\x06 \x01(\bR\x05count\x12\x16\n" +
+	"\x06search\x18\a \x01(\tR\x06search\"\x90\x01\n" +
 	"\x13ListNoticesResponse\x12*\n" +
 	"\anotices\x18\x01 \x03(\v2\x10.remit.v1.NoticeR\anotices\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\">\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12%\n" +
+	"\x05count\x18\x03 \x01(\v2\x0f.remit.v1.CountR\x05count\">\n" +
 	"\x12TestChannelRequest\x12\x18\n" +
 	"\achannel\x18\x01 \x01(\tR\achannel\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\tR\x02to\"S\n" +
@@ -620,6 +661,7 @@ var file_remit_v1_notice_proto_goTypes = []any{
 	(*timestamppb.Timestamp)(nil), // 6: google.protobuf.Timestamp
 	(*EntityRef)(nil),             // 7: remit.v1.EntityRef
 	(*Resource)(nil),              // 8: remit.v1.Resource
+	(*Count)(nil),                 // 9: remit.v1.Count
 }
 var file_remit_v1_notice_proto_depIdxs = []int32{
 	0, // 0: remit.v1.Notice.kind:type_name -> remit.v1.NoticeKind
@@ -630,11 +672,12 @@ var file_remit_v1_notice_proto_depIdxs = []int32{
 	6, // 5: remit.v1.Notice.undo_before:type_name -> google.protobuf.Timestamp
 	0, // 6: remit.v1.ListNoticesRequest.kind:type_name -> remit.v1.NoticeKind
 	1, // 7: remit.v1.ListNoticesResponse.notices:type_name -> remit.v1.Notice
-	8, // [8:8] is the sub-list for method output_type
-	8, // [8:8] is the sub-list for method input_type
-	8, // [8:8] is the sub-list for extension type_name
-	8, // [8:8] is the sub-list for extension extendee
-	0, // [0:8] is the sub-list for field type_name
+	9, // 8: remit.v1.ListNoticesResponse.count:type_name -> remit.v1.Count
+	9, // [9:9] is the sub-list for method output_type
+	9, // [9:9] is the sub-list for method input_type
+	9, // [9:9] is the sub-list for extension type_name
+	9, // [9:9] is the sub-list for extension extendee
+	0, // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_remit_v1_notice_proto_init() }

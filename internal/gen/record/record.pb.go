@@ -99,8 +99,9 @@ type System struct {
 	ClockResets       int64                  `protobuf:"varint,9,opt,name=clock_resets,json=clockResets,proto3" json:"clock_resets,omitempty"`
 	ClockResetHorizon int64                  `protobuf:"varint,10,opt,name=clock_reset_horizon,json=clockResetHorizon,proto3" json:"clock_reset_horizon,omitempty"` // of the latest reset; a record of up to that time may have met a clock that was ahead
 	LimitEdits        *LimitEdits            `protobuf:"bytes,20,opt,name=limit_edits,json=limitEdits,proto3" json:"limit_edits,omitempty"`
-	BundleChanges     int64                  `protobuf:"varint,30,opt,name=bundle_changes,json=bundleChanges,proto3" json:"bundle_changes,omitempty"` // rises with each activation, so that a rollback is a change too
-	Installation      string                 `protobuf:"bytes,41,opt,name=installation,proto3" json:"installation,omitempty"`                         // names it in checkpoints; empty while the first secret, from which it is derived, is kept
+	BundleChanges     int64                  `protobuf:"varint,30,opt,name=bundle_changes,json=bundleChanges,proto3" json:"bundle_changes,omitempty"`          // rises with each activation, so that a rollback is a change too
+	Installation      string                 `protobuf:"bytes,41,opt,name=installation,proto3" json:"installation,omitempty"`                                  // names it in checkpoints; empty while the first secret, from which it is derived, is kept
+	DeadlinesIndexed  bool                   `protobuf:"varint,50,opt,name=deadlines_indexed,json=deadlinesIndexed,proto3" json:"deadlines_indexed,omitempty"` // every approval request is in the index of deadlines
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache
 }
@@ -224,6 +225,13 @@ func (x *System) GetInstallation() string {
 		return x.Installation
 	}
 	return ""
+}
+
+func (x *System) GetDeadlinesIndexed() bool {
+	if x != nil {
+		return x.DeadlinesIndexed
+	}
+	return false
 }
 
 // One generation of the server's secret. Every key is derived from the seed.
@@ -3354,7 +3362,7 @@ var File_remit_record_v1_record_proto protoreflect.FileDescriptor
 
 const file_remit_record_v1_record_proto_rawDesc = "" +
 	"\n" +
-	"\x1cremit/record/v1/record.proto\x12\x0fremit.record.v1\x1a\x1bremit/record/v1/usage.proto\"\xcb\x04\n" +
+	"\x1cremit/record/v1/record.proto\x12\x0fremit.record.v1\x1a\x1bremit/record/v1/usage.proto\"\xf8\x04\n" +
 	"\x06System\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\fR\x05epoch\x121\n" +
 	"\asecrets\x18\x02 \x03(\v2\x17.remit.record.v1.SecretR\asecrets\x12#\n" +
@@ -3371,7 +3379,8 @@ const file_remit_record_v1_record_proto_rawDesc = "" +
 	"\vlimit_edits\x18\x14 \x01(\v2\x1b.remit.record.v1.LimitEditsR\n" +
 	"limitEdits\x12%\n" +
 	"\x0ebundle_changes\x18\x1e \x01(\x03R\rbundleChanges\x12\"\n" +
-	"\finstallation\x18) \x01(\tR\finstallation\x1a8\n" +
+	"\finstallation\x18) \x01(\tR\finstallation\x12+\n" +
+	"\x11deadlines_indexed\x182 \x01(\bR\x10deadlinesIndexed\x1a8\n" +
 	"\n" +
 	"HaltsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
