@@ -103,7 +103,7 @@ func (c *Console) parsePages() (map[string]*template.Template, error) {
 	}
 	pages := map[string]*template.Template{}
 	for _, name := range names {
-		parsed, err := template.New("").Funcs(c.functions()).ParseFS(files, "templates/frame.html", "templates/parts.html", name)
+		parsed, err := template.New("").Funcs(c.functions()).ParseFS(files, "templates/frame.html", "templates/*parts.html", name)
 		if err != nil {
 			return nil, err
 		}
