@@ -254,6 +254,8 @@ func TestEveryRPCNeedsItsRole(t *testing.T) {
 				errOf(r.Commit(ctx, &remitv1.CommitRequest{DecisionId: "x", AttemptId: "a", Call: refund(g, 1)})),
 				[]remitv1.Role{enforcer},
 			},
+			"output":  {errOf(r.CheckOutput(ctx, &remitv1.CheckOutputRequest{GrantId: g.Id, Tool: "refund"})), []remitv1.Role{enforcer}},
+			"tools":   {errOf(r.CheckTools(ctx, &remitv1.CheckToolsRequest{})), []remitv1.Role{enforcer}},
 			"explain": {errOf(r.Explain(ctx, &remitv1.ExplainRequest{Call: refund(g, 1)})), []remitv1.Role{operator}},
 			"root":    {errOf(r.IssueGrant(ctx, &remitv1.IssueGrantRequest{Spec: filled(&spec{})})), []remitv1.Role{issuer}},
 			"child": {

@@ -54,6 +54,7 @@ type Engine struct {
 	courier      *notify.Courier
 
 	turns    turns
+	checkers outputCheckers
 	backups  backups
 	prunedTo sync.Map // from a store.Space to the audit.Cutoffs that its log was last pruned to
 

@@ -34,6 +34,7 @@ type Content struct {
 	Text       []string        // blocks of text; one that is JSON is masked as JSON
 	Structured json.RawMessage // may be empty
 	Untrusted  bool            // mark it even if the contract does not say to
+	Masked     bool            // the caller has masked something itself, which the notes should say
 }
 
 // Checked is a result that the agent may see.
@@ -105,7 +106,7 @@ func (c *Checker) Check(content Content) (Checked, error) {
 	if err := c.validate(structured); err != nil {
 		return Checked{}, fmt.Errorf("%w: %s", ErrSchema, diag.Shorten(c.masker.text(err.Error()), 300))
 	}
-	checked := Checked{Untrusted: content.Untrusted || c.rules.Untrusted}
+	checked := Checked{Masked: content.Masked, Untrusted: content.Untrusted || c.rules.Untrusted}
 	// A tool repeats its structured result in its text, in any layout that it likes.
 	masker := c.masker.withFieldsOf(structured)
 	for _, text := range content.Text {

@@ -67,7 +67,9 @@ type Decision struct {
 	// Where people answer the approval request; empty if the server has no console.
 	ApprovalUrl string `protobuf:"bytes,20,opt,name=approval_url,json=approvalUrl,proto3" json:"approval_url,omitempty"`
 	// For an allow with client_asks: the call may run only if the user agrees in the client. message says why they are asked.
-	AskUser       bool `protobuf:"varint,21,opt,name=ask_user,json=askUser,proto3" json:"ask_user,omitempty"`
+	AskUser bool `protobuf:"varint,21,opt,name=ask_user,json=askUser,proto3" json:"ask_user,omitempty"`
+	// The tool's current contract has rules for results, so one has to pass CheckOutput before the agent sees it.
+	CheckOutput   bool `protobuf:"varint,22,opt,name=check_output,json=checkOutput,proto3" json:"check_output,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -245,6 +247,13 @@ func (x *Decision) GetApprovalUrl() string {
 func (x *Decision) GetAskUser() bool {
 	if x != nil {
 		return x.AskUser
+	}
+	return false
+}
+
+func (x *Decision) GetCheckOutput() bool {
+	if x != nil {
+		return x.CheckOutput
 	}
 	return false
 }
@@ -1264,7 +1273,9 @@ type Tool struct {
 	// The digest of the whole contract.
 	ContractDigest string `protobuf:"bytes,10,opt,name=contract_digest,json=contractDigest,proto3" json:"contract_digest,omitempty"`
 	// The whole contract, as JSON with the keys of a contract file.
-	ContractJson  string `protobuf:"bytes,11,opt,name=contract_json,json=contractJson,proto3" json:"contract_json,omitempty"`
+	ContractJson string `protobuf:"bytes,11,opt,name=contract_json,json=contractJson,proto3" json:"contract_json,omitempty"`
+	// The contract has an outputSchema, an output rule or untrusted results. Without those, CheckOutput only masks secrets.
+	CheckOutput   bool `protobuf:"varint,12,opt,name=check_output,json=checkOutput,proto3" json:"check_output,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1374,6 +1385,13 @@ func (x *Tool) GetContractJson() string {
 		return x.ContractJson
 	}
 	return ""
+}
+
+func (x *Tool) GetCheckOutput() bool {
+	if x != nil {
+		return x.CheckOutput
+	}
+	return false
 }
 
 // Declares a run free of untrusted content.
@@ -1999,11 +2017,442 @@ func (x *Evaluation) GetPolicies() []string {
 	return nil
 }
 
+// A tool's result, or the text of its failure. Mask your own secrets first: they have no place in a request.
+type CheckOutputRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The grant that the call was made under. Only its tenant counts, so it may have ended. Required.
+	GrantId string `protobuf:"bytes,1,opt,name=grant_id,json=grantId,proto3" json:"grant_id,omitempty"`
+	// The tool, whose current contract is applied. Required.
+	Tool string `protobuf:"bytes,2,opt,name=tool,proto3" json:"tool,omitempty"`
+	// Blocks of text. One that is JSON is masked as JSON. At most 1,000.
+	Text []string `protobuf:"bytes,3,rep,name=text,proto3" json:"text,omitempty"`
+	// The structured result, as JSON. A contract with an outputSchema requires it, unless failed is set.
+	StructuredJson string `protobuf:"bytes,4,opt,name=structured_json,json=structuredJson,proto3" json:"structured_json,omitempty"`
+	// Mark the result as untrusted, even if the contract does not say to. A failure is marked only if the contract does.
+	Untrusted bool `protobuf:"varint,5,opt,name=untrusted,proto3" json:"untrusted,omitempty"`
+	// The text is an error's. Each block also loses stack traces and hosts, and keeps 2,000 characters at most.
+	// structured_json must be empty.
+	Failed bool `protobuf:"varint,6,opt,name=failed,proto3" json:"failed,omitempty"`
+	// The caller has put "[masked secret]" in the place of a secret of its own, so the notes should say that parts are masked.
+	Masked        bool `protobuf:"varint,7,opt,name=masked,proto3" json:"masked,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckOutputRequest) Reset() {
+	*x = CheckOutputRequest{}
+	mi := &file_remit_v1_decision_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckOutputRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckOutputRequest) ProtoMessage() {}
+
+func (x *CheckOutputRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_remit_v1_decision_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckOutputRequest.ProtoReflect.Descriptor instead.
+func (*CheckOutputRequest) Descriptor() ([]byte, []int) {
+	return file_remit_v1_decision_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *CheckOutputRequest) GetGrantId() string {
+	if x != nil {
+		return x.GrantId
+	}
+	return ""
+}
+
+func (x *CheckOutputRequest) GetTool() string {
+	if x != nil {
+		return x.Tool
+	}
+	return ""
+}
+
+func (x *CheckOutputRequest) GetText() []string {
+	if x != nil {
+		return x.Text
+	}
+	return nil
+}
+
+func (x *CheckOutputRequest) GetStructuredJson() string {
+	if x != nil {
+		return x.StructuredJson
+	}
+	return ""
+}
+
+func (x *CheckOutputRequest) GetUntrusted() bool {
+	if x != nil {
+		return x.Untrusted
+	}
+	return false
+}
+
+func (x *CheckOutputRequest) GetFailed() bool {
+	if x != nil {
+		return x.Failed
+	}
+	return false
+}
+
+func (x *CheckOutputRequest) GetMasked() bool {
+	if x != nil {
+		return x.Masked
+	}
+	return false
+}
+
+// What the agent may see: text, structured_json and then notes, and nothing else of the result.
+type CheckOutputResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A block for each that was given, in order; the size cap can leave one empty. If the structured result
+	// had to be left out and there was no text, this holds it as one block.
+	Text []string `protobuf:"bytes,1,rep,name=text,proto3" json:"text,omitempty"`
+	// The structured result, which fits the output schema. Empty if masks or the size cap made that impossible.
+	StructuredJson string `protobuf:"bytes,2,opt,name=structured_json,json=structuredJson,proto3" json:"structured_json,omitempty"`
+	// What was done to the result, in words for the agent.
+	Notes []string `protobuf:"bytes,3,rep,name=notes,proto3" json:"notes,omitempty"`
+	// If set, the result does not fit the output schema. Tell the agent this, and show nothing of the result.
+	Withheld string `protobuf:"bytes,4,opt,name=withheld,proto3" json:"withheld,omitempty"`
+	// Something is masked. Never set for a failure.
+	Masked bool `protobuf:"varint,5,opt,name=masked,proto3" json:"masked,omitempty"`
+	// Something was cut. Never set for a failure.
+	Truncated bool `protobuf:"varint,6,opt,name=truncated,proto3" json:"truncated,omitempty"`
+	// The text is marked as untrusted data. structured_json cannot be, so give a model its JSON as a block of text too.
+	Untrusted bool `protobuf:"varint,7,opt,name=untrusted,proto3" json:"untrusted,omitempty"`
+	// The contract that was applied.
+	ContractDigest string `protobuf:"bytes,8,opt,name=contract_digest,json=contractDigest,proto3" json:"contract_digest,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *CheckOutputResponse) Reset() {
+	*x = CheckOutputResponse{}
+	mi := &file_remit_v1_decision_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckOutputResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckOutputResponse) ProtoMessage() {}
+
+func (x *CheckOutputResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_remit_v1_decision_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckOutputResponse.ProtoReflect.Descriptor instead.
+func (*CheckOutputResponse) Descriptor() ([]byte, []int) {
+	return file_remit_v1_decision_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *CheckOutputResponse) GetText() []string {
+	if x != nil {
+		return x.Text
+	}
+	return nil
+}
+
+func (x *CheckOutputResponse) GetStructuredJson() string {
+	if x != nil {
+		return x.StructuredJson
+	}
+	return ""
+}
+
+func (x *CheckOutputResponse) GetNotes() []string {
+	if x != nil {
+		return x.Notes
+	}
+	return nil
+}
+
+func (x *CheckOutputResponse) GetWithheld() string {
+	if x != nil {
+		return x.Withheld
+	}
+	return ""
+}
+
+func (x *CheckOutputResponse) GetMasked() bool {
+	if x != nil {
+		return x.Masked
+	}
+	return false
+}
+
+func (x *CheckOutputResponse) GetTruncated() bool {
+	if x != nil {
+		return x.Truncated
+	}
+	return false
+}
+
+func (x *CheckOutputResponse) GetUntrusted() bool {
+	if x != nil {
+		return x.Untrusted
+	}
+	return false
+}
+
+func (x *CheckOutputResponse) GetContractDigest() string {
+	if x != nil {
+		return x.ContractDigest
+	}
+	return ""
+}
+
+// Asks whether a program's functions fit their contracts.
+type CheckToolsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// From 1 to 1,000.
+	Functions     []*Function `protobuf:"bytes,1,rep,name=functions,proto3" json:"functions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckToolsRequest) Reset() {
+	*x = CheckToolsRequest{}
+	mi := &file_remit_v1_decision_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckToolsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckToolsRequest) ProtoMessage() {}
+
+func (x *CheckToolsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_remit_v1_decision_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckToolsRequest.ProtoReflect.Descriptor instead.
+func (*CheckToolsRequest) Descriptor() ([]byte, []int) {
+	return file_remit_v1_decision_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *CheckToolsRequest) GetFunctions() []*Function {
+	if x != nil {
+		return x.Functions
+	}
+	return nil
+}
+
+// What a program has for one tool.
+type Function struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The tool's name. Required.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The JSON Schema of the arguments that it takes. If this is empty, only the name is checked.
+	InputSchemaJson string `protobuf:"bytes,2,opt,name=input_schema_json,json=inputSchemaJson,proto3" json:"input_schema_json,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *Function) Reset() {
+	*x = Function{}
+	mi := &file_remit_v1_decision_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Function) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Function) ProtoMessage() {}
+
+func (x *Function) ProtoReflect() protoreflect.Message {
+	mi := &file_remit_v1_decision_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Function.ProtoReflect.Descriptor instead.
+func (*Function) Descriptor() ([]byte, []int) {
+	return file_remit_v1_decision_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *Function) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Function) GetInputSchemaJson() string {
+	if x != nil {
+		return x.InputSchemaJson
+	}
+	return ""
+}
+
+// The answer to CheckTools.
+type CheckToolsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In the order of the functions. Empty if all of them fit.
+	Mismatches    []*Mismatch `protobuf:"bytes,1,rep,name=mismatches,proto3" json:"mismatches,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckToolsResponse) Reset() {
+	*x = CheckToolsResponse{}
+	mi := &file_remit_v1_decision_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckToolsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckToolsResponse) ProtoMessage() {}
+
+func (x *CheckToolsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_remit_v1_decision_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckToolsResponse.ProtoReflect.Descriptor instead.
+func (*CheckToolsResponse) Descriptor() ([]byte, []int) {
+	return file_remit_v1_decision_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *CheckToolsResponse) GetMismatches() []*Mismatch {
+	if x != nil {
+		return x.Mismatches
+	}
+	return nil
+}
+
+// One way in which a function and its contract disagree. A contract that only narrows the values is no mismatch.
+type Mismatch struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The tool's name.
+	Tool string `protobuf:"bytes,1,opt,name=tool,proto3" json:"tool,omitempty"`
+	// A JSON Pointer to the argument, with * for the members of a list. Empty if it concerns the whole tool.
+	Argument string `protobuf:"bytes,2,opt,name=argument,proto3" json:"argument,omitempty"`
+	// A sentence for the programmer, which names the tool and the argument.
+	Message string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	// No call of the tool can work. Otherwise only some are affected.
+	Fatal         bool `protobuf:"varint,4,opt,name=fatal,proto3" json:"fatal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Mismatch) Reset() {
+	*x = Mismatch{}
+	mi := &file_remit_v1_decision_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Mismatch) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Mismatch) ProtoMessage() {}
+
+func (x *Mismatch) ProtoReflect() protoreflect.Message {
+	mi := &file_remit_v1_decision_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Mismatch.ProtoReflect.Descriptor instead.
+func (*Mismatch) Descriptor() ([]byte, []int) {
+	return file_remit_v1_decision_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *Mismatch) GetTool() string {
+	if x != nil {
+		return x.Tool
+	}
+	return ""
+}
+
+func (x *Mismatch) GetArgument() string {
+	if x != nil {
+		return x.Argument
+	}
+	return ""
+}
+
+func (x *Mismatch) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *Mismatch) GetFatal() bool {
+	if x != nil {
+		return x.Fatal
+	}
+	return false
+}
+
 var File_remit_v1_decision_proto protoreflect.FileDescriptor
 
 const file_remit_v1_decision_proto_rawDesc = "" +
 	"\n" +
-	"\x17remit/v1/decision.proto\x12\bremit.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13remit/v1/call.proto\x1a\x15remit/v1/common.proto\"\xf2\x06\n" +
+	"\x17remit/v1/decision.proto\x12\bremit.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13remit/v1/call.proto\x1a\x15remit/v1/common.proto\"\x95\a\n" +
 	"\bDecision\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12+\n" +
 	"\averdict\x18\x02 \x01(\x0e2\x11.remit.v1.VerdictR\averdict\x12(\n" +
@@ -2030,7 +2479,8 @@ const file_remit_v1_decision_proto_rawDesc = "" +
 	"\n" +
 	"first_call\x18\x13 \x01(\v2\x14.remit.v1.CallStatusR\tfirstCall\x12!\n" +
 	"\fapproval_url\x18\x14 \x01(\tR\vapprovalUrl\x12\x19\n" +
-	"\bask_user\x18\x15 \x01(\bR\aaskUser\x1a7\n" +
+	"\bask_user\x18\x15 \x01(\bR\aaskUser\x12!\n" +
+	"\fcheck_output\x18\x16 \x01(\bR\vcheckOutput\x1a7\n" +
 	"\tCostEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc8\x01\n" +
@@ -2112,7 +2562,7 @@ const file_remit_v1_decision_proto_rawDesc = "" +
 	"\x11ListToolsResponse\x12$\n" +
 	"\x05tools\x18\x01 \x03(\v2\x0e.remit.v1.ToolR\x05tools\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12(\n" +
-	"\x06reason\x18\x03 \x01(\x0e2\x10.remit.v1.ReasonR\x06reason\"\x8a\x03\n" +
+	"\x06reason\x18\x03 \x01(\x0e2\x10.remit.v1.ReasonR\x06reason\"\xad\x03\n" +
 	"\x04Tool\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x12 \n" +
@@ -2125,7 +2575,8 @@ const file_remit_v1_decision_proto_rawDesc = "" +
 	"\x04tier\x18\t \x01(\x0e2\x0e.remit.v1.TierR\x04tier\x12'\n" +
 	"\x0fcontract_digest\x18\n" +
 	" \x01(\tR\x0econtractDigest\x12#\n" +
-	"\rcontract_json\x18\v \x01(\tR\fcontractJson\">\n" +
+	"\rcontract_json\x18\v \x01(\tR\fcontractJson\x12!\n" +
+	"\fcheck_output\x18\f \x01(\bR\vcheckOutput\">\n" +
 	"\x11ClearTaintRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x12\n" +
 	"\x04note\x18\x02 \x01(\tR\x04note\"E\n" +
@@ -2164,7 +2615,38 @@ const file_remit_v1_decision_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12+\n" +
 	"\averdict\x18\x02 \x01(\x0e2\x11.remit.v1.VerdictR\averdict\x12(\n" +
 	"\x06reason\x18\x03 \x01(\x0e2\x10.remit.v1.ReasonR\x06reason\x12\x1a\n" +
-	"\bpolicies\x18\x04 \x03(\tR\bpolicies2\xa3\x05\n" +
+	"\bpolicies\x18\x04 \x03(\tR\bpolicies\"\xce\x01\n" +
+	"\x12CheckOutputRequest\x12\x19\n" +
+	"\bgrant_id\x18\x01 \x01(\tR\agrantId\x12\x12\n" +
+	"\x04tool\x18\x02 \x01(\tR\x04tool\x12\x12\n" +
+	"\x04text\x18\x03 \x03(\tR\x04text\x12'\n" +
+	"\x0fstructured_json\x18\x04 \x01(\tR\x0estructuredJson\x12\x1c\n" +
+	"\tuntrusted\x18\x05 \x01(\bR\tuntrusted\x12\x16\n" +
+	"\x06failed\x18\x06 \x01(\bR\x06failed\x12\x16\n" +
+	"\x06masked\x18\a \x01(\bR\x06masked\"\x81\x02\n" +
+	"\x13CheckOutputResponse\x12\x12\n" +
+	"\x04text\x18\x01 \x03(\tR\x04text\x12'\n" +
+	"\x0fstructured_json\x18\x02 \x01(\tR\x0estructuredJson\x12\x14\n" +
+	"\x05notes\x18\x03 \x03(\tR\x05notes\x12\x1a\n" +
+	"\bwithheld\x18\x04 \x01(\tR\bwithheld\x12\x16\n" +
+	"\x06masked\x18\x05 \x01(\bR\x06masked\x12\x1c\n" +
+	"\ttruncated\x18\x06 \x01(\bR\ttruncated\x12\x1c\n" +
+	"\tuntrusted\x18\a \x01(\bR\tuntrusted\x12'\n" +
+	"\x0fcontract_digest\x18\b \x01(\tR\x0econtractDigest\"E\n" +
+	"\x11CheckToolsRequest\x120\n" +
+	"\tfunctions\x18\x01 \x03(\v2\x12.remit.v1.FunctionR\tfunctions\"J\n" +
+	"\bFunction\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
+	"\x11input_schema_json\x18\x02 \x01(\tR\x0finputSchemaJson\"H\n" +
+	"\x12CheckToolsResponse\x122\n" +
+	"\n" +
+	"mismatches\x18\x01 \x03(\v2\x12.remit.v1.MismatchR\n" +
+	"mismatches\"j\n" +
+	"\bMismatch\x12\x12\n" +
+	"\x04tool\x18\x01 \x01(\tR\x04tool\x12\x1a\n" +
+	"\bargument\x18\x02 \x01(\tR\bargument\x12\x18\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\x12\x14\n" +
+	"\x05fatal\x18\x04 \x01(\bR\x05fatal2\xb8\x06\n" +
 	"\x0fDecisionService\x12D\n" +
 	"\tAuthorize\x12\x1a.remit.v1.AuthorizeRequest\x1a\x1b.remit.v1.AuthorizeResponse\x12>\n" +
 	"\aReserve\x12\x18.remit.v1.ReserveRequest\x1a\x19.remit.v1.ReserveResponse\x12;\n" +
@@ -2176,7 +2658,10 @@ const file_remit_v1_decision_proto_rawDesc = "" +
 	"\n" +
 	"ClearTaint\x12\x1b.remit.v1.ClearTaintRequest\x1a\x1c.remit.v1.ClearTaintResponse\x12>\n" +
 	"\aExplain\x12\x18.remit.v1.ExplainRequest\x1a\x19.remit.v1.ExplainResponse\x12A\n" +
-	"\bEvaluate\x12\x19.remit.v1.EvaluateRequest\x1a\x1a.remit.v1.EvaluateResponseB1Z/github.com/remit-pdp/remit/gen/remit/v1;remitv1b\x06proto3"
+	"\bEvaluate\x12\x19.remit.v1.EvaluateRequest\x1a\x1a.remit.v1.EvaluateResponse\x12J\n" +
+	"\vCheckOutput\x12\x1c.remit.v1.CheckOutputRequest\x1a\x1d.remit.v1.CheckOutputResponse\x12G\n" +
+	"\n" +
+	"CheckTools\x12\x1b.remit.v1.CheckToolsRequest\x1a\x1c.remit.v1.CheckToolsResponseB1Z/github.com/remit-pdp/remit/gen/remit/v1;remitv1b\x06proto3"
 
 var (
 	file_remit_v1_decision_proto_rawDescOnce sync.Once
@@ -2190,7 +2675,7 @@ func file_remit_v1_decision_proto_rawDescGZIP() []byte {
 	return file_remit_v1_decision_proto_rawDescData
 }
 
-var file_remit_v1_decision_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_remit_v1_decision_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
 var file_remit_v1_decision_proto_goTypes = []any{
 	(*Decision)(nil),              // 0: remit.v1.Decision
 	(*Shortfall)(nil),             // 1: remit.v1.Shortfall
@@ -2219,88 +2704,100 @@ var file_remit_v1_decision_proto_goTypes = []any{
 	(*Query)(nil),                 // 24: remit.v1.Query
 	(*EvaluateResponse)(nil),      // 25: remit.v1.EvaluateResponse
 	(*Evaluation)(nil),            // 26: remit.v1.Evaluation
-	nil,                           // 27: remit.v1.Decision.CostEntry
-	nil,                           // 28: remit.v1.ReportRequest.UsedEntry
-	(Verdict)(0),                  // 29: remit.v1.Verdict
-	(Reason)(0),                   // 30: remit.v1.Reason
-	(*Resource)(nil),              // 31: remit.v1.Resource
-	(*timestamppb.Timestamp)(nil), // 32: google.protobuf.Timestamp
-	(Tier)(0),                     // 33: remit.v1.Tier
-	(*CallStatus)(nil),            // 34: remit.v1.CallStatus
-	(*Call)(nil),                  // 35: remit.v1.Call
-	(*durationpb.Duration)(nil),   // 36: google.protobuf.Duration
-	(Outcome)(0),                  // 37: remit.v1.Outcome
-	(*EntityRef)(nil),             // 38: remit.v1.EntityRef
-	(Class)(0),                    // 39: remit.v1.Class
-	(*TaintSource)(nil),           // 40: remit.v1.TaintSource
+	(*CheckOutputRequest)(nil),    // 27: remit.v1.CheckOutputRequest
+	(*CheckOutputResponse)(nil),   // 28: remit.v1.CheckOutputResponse
+	(*CheckToolsRequest)(nil),     // 29: remit.v1.CheckToolsRequest
+	(*Function)(nil),              // 30: remit.v1.Function
+	(*CheckToolsResponse)(nil),    // 31: remit.v1.CheckToolsResponse
+	(*Mismatch)(nil),              // 32: remit.v1.Mismatch
+	nil,                           // 33: remit.v1.Decision.CostEntry
+	nil,                           // 34: remit.v1.ReportRequest.UsedEntry
+	(Verdict)(0),                  // 35: remit.v1.Verdict
+	(Reason)(0),                   // 36: remit.v1.Reason
+	(*Resource)(nil),              // 37: remit.v1.Resource
+	(*timestamppb.Timestamp)(nil), // 38: google.protobuf.Timestamp
+	(Tier)(0),                     // 39: remit.v1.Tier
+	(*CallStatus)(nil),            // 40: remit.v1.CallStatus
+	(*Call)(nil),                  // 41: remit.v1.Call
+	(*durationpb.Duration)(nil),   // 42: google.protobuf.Duration
+	(Outcome)(0),                  // 43: remit.v1.Outcome
+	(*EntityRef)(nil),             // 44: remit.v1.EntityRef
+	(Class)(0),                    // 45: remit.v1.Class
+	(*TaintSource)(nil),           // 46: remit.v1.TaintSource
 }
 var file_remit_v1_decision_proto_depIdxs = []int32{
-	29, // 0: remit.v1.Decision.verdict:type_name -> remit.v1.Verdict
-	30, // 1: remit.v1.Decision.reason:type_name -> remit.v1.Reason
-	31, // 2: remit.v1.Decision.resources:type_name -> remit.v1.Resource
-	32, // 3: remit.v1.Decision.expires_at:type_name -> google.protobuf.Timestamp
-	32, // 4: remit.v1.Decision.act_before:type_name -> google.protobuf.Timestamp
-	33, // 5: remit.v1.Decision.tiers:type_name -> remit.v1.Tier
-	27, // 6: remit.v1.Decision.cost:type_name -> remit.v1.Decision.CostEntry
+	35, // 0: remit.v1.Decision.verdict:type_name -> remit.v1.Verdict
+	36, // 1: remit.v1.Decision.reason:type_name -> remit.v1.Reason
+	37, // 2: remit.v1.Decision.resources:type_name -> remit.v1.Resource
+	38, // 3: remit.v1.Decision.expires_at:type_name -> google.protobuf.Timestamp
+	38, // 4: remit.v1.Decision.act_before:type_name -> google.protobuf.Timestamp
+	39, // 5: remit.v1.Decision.tiers:type_name -> remit.v1.Tier
+	33, // 6: remit.v1.Decision.cost:type_name -> remit.v1.Decision.CostEntry
 	1,  // 7: remit.v1.Decision.shortfall:type_name -> remit.v1.Shortfall
-	34, // 8: remit.v1.Decision.first_call:type_name -> remit.v1.CallStatus
-	32, // 9: remit.v1.Shortfall.retry_at:type_name -> google.protobuf.Timestamp
-	35, // 10: remit.v1.AuthorizeRequest.call:type_name -> remit.v1.Call
+	40, // 8: remit.v1.Decision.first_call:type_name -> remit.v1.CallStatus
+	38, // 9: remit.v1.Shortfall.retry_at:type_name -> google.protobuf.Timestamp
+	41, // 10: remit.v1.AuthorizeRequest.call:type_name -> remit.v1.Call
 	0,  // 11: remit.v1.AuthorizeResponse.decision:type_name -> remit.v1.Decision
-	35, // 12: remit.v1.ReserveRequest.call:type_name -> remit.v1.Call
-	36, // 13: remit.v1.ReserveRequest.ttl:type_name -> google.protobuf.Duration
+	41, // 12: remit.v1.ReserveRequest.call:type_name -> remit.v1.Call
+	42, // 13: remit.v1.ReserveRequest.ttl:type_name -> google.protobuf.Duration
 	0,  // 14: remit.v1.ReserveResponse.decision:type_name -> remit.v1.Decision
-	35, // 15: remit.v1.CommitRequest.call:type_name -> remit.v1.Call
+	41, // 15: remit.v1.CommitRequest.call:type_name -> remit.v1.Call
 	0,  // 16: remit.v1.CommitResponse.decision:type_name -> remit.v1.Decision
-	37, // 17: remit.v1.ReportRequest.outcome:type_name -> remit.v1.Outcome
-	28, // 18: remit.v1.ReportRequest.used:type_name -> remit.v1.ReportRequest.UsedEntry
-	38, // 19: remit.v1.ReportRequest.changed_resources:type_name -> remit.v1.EntityRef
-	34, // 20: remit.v1.ReportResponse.call:type_name -> remit.v1.CallStatus
-	38, // 21: remit.v1.GetCallRequest.principal:type_name -> remit.v1.EntityRef
-	34, // 22: remit.v1.GetCallResponse.call:type_name -> remit.v1.CallStatus
-	38, // 23: remit.v1.ListToolsRequest.principal:type_name -> remit.v1.EntityRef
+	43, // 17: remit.v1.ReportRequest.outcome:type_name -> remit.v1.Outcome
+	34, // 18: remit.v1.ReportRequest.used:type_name -> remit.v1.ReportRequest.UsedEntry
+	44, // 19: remit.v1.ReportRequest.changed_resources:type_name -> remit.v1.EntityRef
+	40, // 20: remit.v1.ReportResponse.call:type_name -> remit.v1.CallStatus
+	44, // 21: remit.v1.GetCallRequest.principal:type_name -> remit.v1.EntityRef
+	40, // 22: remit.v1.GetCallResponse.call:type_name -> remit.v1.CallStatus
+	44, // 23: remit.v1.ListToolsRequest.principal:type_name -> remit.v1.EntityRef
 	16, // 24: remit.v1.ListToolsResponse.tools:type_name -> remit.v1.Tool
-	30, // 25: remit.v1.ListToolsResponse.reason:type_name -> remit.v1.Reason
-	39, // 26: remit.v1.Tool.class:type_name -> remit.v1.Class
-	33, // 27: remit.v1.Tool.tier:type_name -> remit.v1.Tier
-	40, // 28: remit.v1.ClearTaintResponse.cleared:type_name -> remit.v1.TaintSource
-	35, // 29: remit.v1.ExplainRequest.call:type_name -> remit.v1.Call
+	36, // 25: remit.v1.ListToolsResponse.reason:type_name -> remit.v1.Reason
+	45, // 26: remit.v1.Tool.class:type_name -> remit.v1.Class
+	39, // 27: remit.v1.Tool.tier:type_name -> remit.v1.Tier
+	46, // 28: remit.v1.ClearTaintResponse.cleared:type_name -> remit.v1.TaintSource
+	41, // 29: remit.v1.ExplainRequest.call:type_name -> remit.v1.Call
 	0,  // 30: remit.v1.ExplainResponse.decision:type_name -> remit.v1.Decision
 	21, // 31: remit.v1.ExplainResponse.steps:type_name -> remit.v1.Step
-	38, // 32: remit.v1.Step.agent:type_name -> remit.v1.EntityRef
+	44, // 32: remit.v1.Step.agent:type_name -> remit.v1.EntityRef
 	22, // 33: remit.v1.Step.policies:type_name -> remit.v1.PolicyRef
 	24, // 34: remit.v1.EvaluateRequest.queries:type_name -> remit.v1.Query
-	38, // 35: remit.v1.Query.principal:type_name -> remit.v1.EntityRef
-	38, // 36: remit.v1.Query.action:type_name -> remit.v1.EntityRef
-	38, // 37: remit.v1.Query.resource:type_name -> remit.v1.EntityRef
+	44, // 35: remit.v1.Query.principal:type_name -> remit.v1.EntityRef
+	44, // 36: remit.v1.Query.action:type_name -> remit.v1.EntityRef
+	44, // 37: remit.v1.Query.resource:type_name -> remit.v1.EntityRef
 	26, // 38: remit.v1.EvaluateResponse.evaluations:type_name -> remit.v1.Evaluation
-	29, // 39: remit.v1.Evaluation.verdict:type_name -> remit.v1.Verdict
-	30, // 40: remit.v1.Evaluation.reason:type_name -> remit.v1.Reason
-	2,  // 41: remit.v1.DecisionService.Authorize:input_type -> remit.v1.AuthorizeRequest
-	4,  // 42: remit.v1.DecisionService.Reserve:input_type -> remit.v1.ReserveRequest
-	6,  // 43: remit.v1.DecisionService.Commit:input_type -> remit.v1.CommitRequest
-	8,  // 44: remit.v1.DecisionService.Release:input_type -> remit.v1.ReleaseRequest
-	10, // 45: remit.v1.DecisionService.Report:input_type -> remit.v1.ReportRequest
-	12, // 46: remit.v1.DecisionService.GetCall:input_type -> remit.v1.GetCallRequest
-	14, // 47: remit.v1.DecisionService.ListTools:input_type -> remit.v1.ListToolsRequest
-	17, // 48: remit.v1.DecisionService.ClearTaint:input_type -> remit.v1.ClearTaintRequest
-	19, // 49: remit.v1.DecisionService.Explain:input_type -> remit.v1.ExplainRequest
-	23, // 50: remit.v1.DecisionService.Evaluate:input_type -> remit.v1.EvaluateRequest
-	3,  // 51: remit.v1.DecisionService.Authorize:output_type -> remit.v1.AuthorizeResponse
-	5,  // 52: remit.v1.DecisionService.Reserve:output_type -> remit.v1.ReserveResponse
-	7,  // 53: remit.v1.DecisionService.Commit:output_type -> remit.v1.CommitResponse
-	9,  // 54: remit.v1.DecisionService.Release:output_type -> remit.v1.ReleaseResponse
-	11, // 55: remit.v1.DecisionService.Report:output_type -> remit.v1.ReportResponse
-	13, // 56: remit.v1.DecisionService.GetCall:output_type -> remit.v1.GetCallResponse
-	15, // 57: remit.v1.DecisionService.ListTools:output_type -> remit.v1.ListToolsResponse
-	18, // 58: remit.v1.DecisionService.ClearTaint:output_type -> remit.v1.ClearTaintResponse
-	20, // 59: remit.v1.DecisionService.Explain:output_type -> remit.v1.ExplainResponse
-	25, // 60: remit.v1.DecisionService.Evaluate:output_type -> remit.v1.EvaluateResponse
-	51, // [51:61] is the sub-list for method output_type
-	41, // [41:51] is the sub-list for method input_type
-	41, // [41:41] is the sub-list for extension type_name
-	41, // [41:41] is the sub-list for extension extendee
-	0,  // [0:41] is the sub-list for field type_name
+	35, // 39: remit.v1.Evaluation.verdict:type_name -> remit.v1.Verdict
+	36, // 40: remit.v1.Evaluation.reason:type_name -> remit.v1.Reason
+	30, // 41: remit.v1.CheckToolsRequest.functions:type_name -> remit.v1.Function
+	32, // 42: remit.v1.CheckToolsResponse.mismatches:type_name -> remit.v1.Mismatch
+	2,  // 43: remit.v1.DecisionService.Authorize:input_type -> remit.v1.AuthorizeRequest
+	4,  // 44: remit.v1.DecisionService.Reserve:input_type -> remit.v1.ReserveRequest
+	6,  // 45: remit.v1.DecisionService.Commit:input_type -> remit.v1.CommitRequest
+	8,  // 46: remit.v1.DecisionService.Release:input_type -> remit.v1.ReleaseRequest
+	10, // 47: remit.v1.DecisionService.Report:input_type -> remit.v1.ReportRequest
+	12, // 48: remit.v1.DecisionService.GetCall:input_type -> remit.v1.GetCallRequest
+	14, // 49: remit.v1.DecisionService.ListTools:input_type -> remit.v1.ListToolsRequest
+	17, // 50: remit.v1.DecisionService.ClearTaint:input_type -> remit.v1.ClearTaintRequest
+	19, // 51: remit.v1.DecisionService.Explain:input_type -> remit.v1.ExplainRequest
+	23, // 52: remit.v1.DecisionService.Evaluate:input_type -> remit.v1.EvaluateRequest
+	27, // 53: remit.v1.DecisionService.CheckOutput:input_type -> remit.v1.CheckOutputRequest
+	29, // 54: remit.v1.DecisionService.CheckTools:input_type -> remit.v1.CheckToolsRequest
+	3,  // 55: remit.v1.DecisionService.Authorize:output_type -> remit.v1.AuthorizeResponse
+	5,  // 56: remit.v1.DecisionService.Reserve:output_type -> remit.v1.ReserveResponse
+	7,  // 57: remit.v1.DecisionService.Commit:output_type -> remit.v1.CommitResponse
+	9,  // 58: remit.v1.DecisionService.Release:output_type -> remit.v1.ReleaseResponse
+	11, // 59: remit.v1.DecisionService.Report:output_type -> remit.v1.ReportResponse
+	13, // 60: remit.v1.DecisionService.GetCall:output_type -> remit.v1.GetCallResponse
+	15, // 61: remit.v1.DecisionService.ListTools:output_type -> remit.v1.ListToolsResponse
+	18, // 62: remit.v1.DecisionService.ClearTaint:output_type -> remit.v1.ClearTaintResponse
+	20, // 63: remit.v1.DecisionService.Explain:output_type -> remit.v1.ExplainResponse
+	25, // 64: remit.v1.DecisionService.Evaluate:output_type -> remit.v1.EvaluateResponse
+	28, // 65: remit.v1.DecisionService.CheckOutput:output_type -> remit.v1.CheckOutputResponse
+	31, // 66: remit.v1.DecisionService.CheckTools:output_type -> remit.v1.CheckToolsResponse
+	55, // [55:67] is the sub-list for method output_type
+	43, // [43:55] is the sub-list for method input_type
+	43, // [43:43] is the sub-list for extension type_name
+	43, // [43:43] is the sub-list for extension extendee
+	0,  // [0:43] is the sub-list for field type_name
 }
 
 func init() { file_remit_v1_decision_proto_init() }
@@ -2316,7 +2813,7 @@ func file_remit_v1_decision_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_remit_v1_decision_proto_rawDesc), len(file_remit_v1_decision_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   29,
+			NumMessages:   35,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,16 +19,18 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	DecisionService_Authorize_FullMethodName  = "/remit.v1.DecisionService/Authorize"
-	DecisionService_Reserve_FullMethodName    = "/remit.v1.DecisionService/Reserve"
-	DecisionService_Commit_FullMethodName     = "/remit.v1.DecisionService/Commit"
-	DecisionService_Release_FullMethodName    = "/remit.v1.DecisionService/Release"
-	DecisionService_Report_FullMethodName     = "/remit.v1.DecisionService/Report"
-	DecisionService_GetCall_FullMethodName    = "/remit.v1.DecisionService/GetCall"
-	DecisionService_ListTools_FullMethodName  = "/remit.v1.DecisionService/ListTools"
-	DecisionService_ClearTaint_FullMethodName = "/remit.v1.DecisionService/ClearTaint"
-	DecisionService_Explain_FullMethodName    = "/remit.v1.DecisionService/Explain"
-	DecisionService_Evaluate_FullMethodName   = "/remit.v1.DecisionService/Evaluate"
+	DecisionService_Authorize_FullMethodName   = "/remit.v1.DecisionService/Authorize"
+	DecisionService_Reserve_FullMethodName     = "/remit.v1.DecisionService/Reserve"
+	DecisionService_Commit_FullMethodName      = "/remit.v1.DecisionService/Commit"
+	DecisionService_Release_FullMethodName     = "/remit.v1.DecisionService/Release"
+	DecisionService_Report_FullMethodName      = "/remit.v1.DecisionService/Report"
+	DecisionService_GetCall_FullMethodName     = "/remit.v1.DecisionService/GetCall"
+	DecisionService_ListTools_FullMethodName   = "/remit.v1.DecisionService/ListTools"
+	DecisionService_ClearTaint_FullMethodName  = "/remit.v1.DecisionService/ClearTaint"
+	DecisionService_Explain_FullMethodName     = "/remit.v1.DecisionService/Explain"
+	DecisionService_Evaluate_FullMethodName    = "/remit.v1.DecisionService/Evaluate"
+	DecisionService_CheckOutput_FullMethodName = "/remit.v1.DecisionService/CheckOutput"
+	DecisionService_CheckTools_FullMethodName  = "/remit.v1.DecisionService/CheckTools"
 )
 
 // DecisionServiceClient is the client API for DecisionService service.
@@ -59,6 +61,11 @@ type DecisionServiceClient interface {
 	Explain(ctx context.Context, in *ExplainRequest, opts ...grpc.CallOption) (*ExplainResponse, error)
 	// Decides plain Cedar requests, for actions that are not tools, against one snapshot.
 	Evaluate(ctx context.Context, in *EvaluateRequest, opts ...grpc.CallOption) (*EvaluateResponse, error)
+	// Validates, masks, cuts and marks a tool's result, as its contract says. Nothing of the result is stored or logged.
+	// After an error, show the agent nothing of it.
+	CheckOutput(ctx context.Context, in *CheckOutputRequest, opts ...grpc.CallOption) (*CheckOutputResponse, error)
+	// Compares the arguments that a program's functions take with their contracts, for a report at start-up.
+	CheckTools(ctx context.Context, in *CheckToolsRequest, opts ...grpc.CallOption) (*CheckToolsResponse, error)
 }
 
 type decisionServiceClient struct {
@@ -169,6 +176,26 @@ func (c *decisionServiceClient) Evaluate(ctx context.Context, in *EvaluateReques
 	return out, nil
 }
 
+func (c *decisionServiceClient) CheckOutput(ctx context.Context, in *CheckOutputRequest, opts ...grpc.CallOption) (*CheckOutputResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CheckOutputResponse)
+	err := c.cc.Invoke(ctx, DecisionService_CheckOutput_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *decisionServiceClient) CheckTools(ctx context.Context, in *CheckToolsRequest, opts ...grpc.CallOption) (*CheckToolsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CheckToolsResponse)
+	err := c.cc.Invoke(ctx, DecisionService_CheckTools_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // DecisionServiceServer is the server API for DecisionService service.
 // All implementations should embed UnimplementedDecisionServiceServer
 // for forward compatibility.
@@ -197,6 +224,11 @@ type DecisionServiceServer interface {
 	Explain(context.Context, *ExplainRequest) (*ExplainResponse, error)
 	// Decides plain Cedar requests, for actions that are not tools, against one snapshot.
 	Evaluate(context.Context, *EvaluateRequest) (*EvaluateResponse, error)
+	// Validates, masks, cuts and marks a tool's result, as its contract says. Nothing of the result is stored or logged.
+	// After an error, show the agent nothing of it.
+	CheckOutput(context.Context, *CheckOutputRequest) (*CheckOutputResponse, error)
+	// Compares the arguments that a program's functions take with their contracts, for a report at start-up.
+	CheckTools(context.Context, *CheckToolsRequest) (*CheckToolsResponse, error)
 }
 
 // UnimplementedDecisionServiceServer should be embedded to have
@@ -235,6 +267,12 @@ func (UnimplementedDecisionServiceServer) Explain(context.Context, *ExplainReque
 }
 func (UnimplementedDecisionServiceServer) Evaluate(context.Context, *EvaluateRequest) (*EvaluateResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Evaluate not implemented")
+}
+func (UnimplementedDecisionServiceServer) CheckOutput(context.Context, *CheckOutputRequest) (*CheckOutputResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CheckOutput not implemented")
+}
+func (UnimplementedDecisionServiceServer) CheckTools(context.Context, *CheckToolsRequest) (*CheckToolsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CheckTools not implemented")
 }
 func (UnimplementedDecisionServiceServer) testEmbeddedByValue() {}
 
@@ -436,6 +474,42 @@ func _DecisionService_Evaluate_Handler(srv interface{}, ctx context.Context, dec
 	return interceptor(ctx, in, info, handler)
 }
 
+func _DecisionService_CheckOutput_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CheckOutputRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(DecisionServiceServer).CheckOutput(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: DecisionService_CheckOutput_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(DecisionServiceServer).CheckOutput(ctx, req.(*CheckOutputRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _DecisionService_CheckTools_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CheckToolsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(DecisionServiceServer).CheckTools(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: DecisionService_CheckTools_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(DecisionServiceServer).CheckTools(ctx, req.(*CheckToolsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // DecisionService_ServiceDesc is the grpc.ServiceDesc for DecisionService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -482,6 +556,14 @@ var DecisionService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Evaluate",
 			Handler:    _DecisionService_Evaluate_Handler,
+		},
+		{
+			MethodName: "CheckOutput",
+			Handler:    _DecisionService_CheckOutput_Handler,
+		},
+		{
+			MethodName: "CheckTools",
+			Handler:    _DecisionService_CheckTools_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

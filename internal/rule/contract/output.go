@@ -81,3 +81,10 @@ func (c *Contract) WithDerived(arguments, derived string) (string, error) {
 	}
 	return sent.JSON(), err
 }
+
+// HasOutputRules reports whether the contract asks anything of a result.
+func (c *Contract) HasOutputRules() bool {
+	rules := c.Output
+	masks := len(rules.Mask) + len(rules.MaskPatterns) + len(rules.MaskFields)
+	return c.OutputSchema != "" || rules.MaxBytes > 0 || masks > 0 || rules.Untrusted
+}

@@ -126,5 +126,6 @@ func Tool(c *contract.Contract) *remitv1.Tool {
 		Tier:             Tier(uint32(c.Tier)),
 		ContractDigest:   c.Digest,
 		ContractJson:     c.Definition,
+		CheckOutput:      c.HasOutputRules(),
 	}
 }

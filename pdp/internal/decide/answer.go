@@ -32,6 +32,7 @@ func (d *Decision) Answer() *remitv1.Decision {
 	}
 	if a.chain != nil && a.tool != nil {
 		answer.ContractDigest = a.tool.Contract.Digest
+		answer.CheckOutput = a.tool.Contract.HasOutputRules()
 	}
 	if d.approval != nil {
 		answer.ApprovalId = d.approval.Id
