@@ -37,6 +37,7 @@ type Snapshot struct {
 	// uncached is set once the transaction has changed what the caches hold, so that it neither uses nor fills them.
 	uncached bool
 	err      error
+	outer    *Snapshot // the one that In made this from; nil for any other
 }
 
 // System is the record of the whole installation, with the keys that are derived from it. Never change one.
@@ -76,8 +77,10 @@ func (s *Snapshot) After(d time.Duration) int64 { return s.Now + d.Microseconds(
 
 // Fail makes the transaction fail, unless err is nil.
 func (s *Snapshot) Fail(err error) {
-	if s.err == nil {
-		s.err = err
+	for ; err != nil && s != nil; s = s.outer {
+		if s.err == nil {
+			s.err = err
+		}
 	}
 }
 
