@@ -23,8 +23,10 @@ const (
 	backupPatience = time.Minute
 )
 
-var errBackupEnded = fault.Field(codes.FailedPrecondition, "BACKUP_ENDED", "page_token",
-	"this backup's snapshot is gone: all its pages must be asked of one replica, in order, and less than a minute apart")
+func backupEnded() error {
+	return fault.Field(codes.FailedPrecondition, "BACKUP_ENDED", "page_token",
+		"this backup's snapshot is gone: all its pages must be asked of one replica, in order, and less than a minute apart")
+}
 
 // Backup returns one page of a backup's file. The first takes a snapshot, which holds up no other request.
 func (e *Engine) Backup(ctx context.Context, req *remitv1.BackupRequest) (*remitv1.BackupResponse, error) {
@@ -42,7 +44,7 @@ func (e *Engine) Backup(ctx context.Context, req *remitv1.BackupRequest) (*remit
 	id, _, _ := strings.Cut(token, ".")
 	b := e.backups.find(id)
 	if b == nil || b.caller != scope.Caller.Name {
-		return nil, errBackupEnded
+		return nil, backupEnded()
 	}
 	return b.page(token)
 }

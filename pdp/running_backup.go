@@ -40,11 +40,11 @@ func (b *runningBackup) page(token string) (*remitv1.BackupResponse, error) {
 		return b.latestPage, nil
 	}
 	if token != b.next {
-		return nil, errBackupEnded
+		return nil, backupEnded()
 	}
 	data, err := io.ReadAll(io.LimitReader(b.file, maxPageBytes))
 	if errors.Is(err, io.ErrClosedPipe) {
-		return nil, errBackupEnded
+		return nil, backupEnded()
 	}
 	if err != nil {
 		return nil, fault.Status(err)

@@ -5,7 +5,6 @@ import (
 	"os"
 
 	"github.com/remit-pdp/remit/internal/cli"
-	_ "github.com/remit-pdp/remit/internal/cli/early"
 )
 
 func main() {

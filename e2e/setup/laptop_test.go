@@ -97,8 +97,13 @@ func (l *laptop) status() (status setup.Status) {
 	return status
 }
 
-// refusal runs the hook that Claude Code's settings name before a shell line, which is never run. It returns "" for an allow.
+// refusal runs the hook before a shell line, which is never run. It returns "" for an allow.
 func (l *laptop) refusal(session, line string) string {
+	return l.beforeCall(session, "Bash", map[string]string{"command": line})
+}
+
+// beforeCall runs the hook that Claude Code's settings name, and returns all that it printed.
+func (l *laptop) beforeCall(session, tool string, input map[string]string) string {
 	var settings struct {
 		Hooks map[string][]struct{ Hooks []struct{ Command string } }
 	}
@@ -110,8 +115,8 @@ func (l *laptop) refusal(session, line string) string {
 		"cwd":             l.project,
 		"permission_mode": "default",
 		"tool_use_id":     fmt.Sprint("call-", time.Now().UnixNano()),
-		"tool_name":       "Bash",
-		"tool_input":      map[string]string{"command": line},
+		"tool_name":       tool,
+		"tool_input":      input,
 	}))))
 	output, err := hook.CombinedOutput()
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/cli/base"
+	"github.com/remit-pdp/remit/internal/cli/early"
 	"github.com/remit-pdp/remit/internal/client"
 	"github.com/remit-pdp/remit/internal/enforce/hook"
 	"github.com/remit-pdp/remit/internal/enforce/local"
@@ -101,6 +102,8 @@ func (c *HookCmd) answer(ctx context.Context) hook.Answer {
 		Timeout:       c.Timeout,
 		Wait:          c.Wait,
 		ReplacePrompt: c.ReplacePrompt,
+
+		LoadMetaSchemas: early.LoadMetaSchemas,
 	}
 	if c.Central.Server != "" {
 		config.Connect = c.connectCentral

@@ -71,6 +71,7 @@ func newDesk(t *testing.T, host *Host) *desk {
 	d.put(d.project+"/.env", "")
 	d.remit = peptest.Start(t, peptest.Config{Policies: root + "/policies", Seed: root + "/seed.yaml"})
 	d.Config = Config{Host: host, Data: root + "/home/.remit", Home: root + "/home", Connect: d.connect, Timeout: time.Minute}
+	d.LoadMetaSchemas = func() {}
 	d.send(turnStart, nil)
 	return d
 }

@@ -29,6 +29,9 @@ type Config struct {
 	Timeout       time.Duration // how long to take over an event, apart from waiting for people
 	Wait          time.Duration // how long a call waits for an approval
 	ReplacePrompt bool
+
+	// LoadMetaSchemas is called before a contract is parsed, so that a process can put that work off until then.
+	LoadMetaSchemas func()
 }
 
 // The longest times that still let the hook answer before the host gives up on it.

@@ -89,6 +89,7 @@ func (h *handler) authorizeListed(
 	ctx context.Context, call *remitv1.Call, survey *site.Survey, tool *remitv1.Tool,
 ) (*remitv1.Decision, error) {
 	call.Tool = tool.GetName()
+	h.LoadMetaSchemas()
 	var problems diag.List
 	parsed := contract.Parse("contract.json", []byte(tool.GetContractJson()), &problems)
 	if len(parsed) != 1 || problems.Err() != nil {

@@ -2,7 +2,6 @@ package bundle
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,12 +14,13 @@ import (
 	"github.com/remit-pdp/remit/internal/rule/limit"
 	"github.com/remit-pdp/remit/internal/rule/policy"
 	"github.com/remit-pdp/remit/internal/value/diag"
+	"github.com/remit-pdp/remit/internal/value/lazy"
 	"github.com/remit-pdp/remit/internal/value/yamlfile"
 )
 
 const defaultRunTime = 8 * time.Hour
 
-var profileName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)
+var profileName = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)
 
 // readIdentity reads which claims of a user's token say what about the user.
 func (b *Bundle) readIdentity(node yamlfile.Node) {

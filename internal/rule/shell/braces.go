@@ -1,10 +1,11 @@
 package shell
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/remit-pdp/remit/internal/value/lazy"
 )
 
 // expandBraces expands {a,b} and {1..9} in a marked word. It stops at the limit of words, which the library's expansion
@@ -101,7 +102,7 @@ func findGroups(marked string) (groups []braceGroup, balanced bool) {
 	return groups, true
 }
 
-var numberRange = regexp.MustCompile(`^(0|[1-9][0-9]{0,8})\.\.(0|[1-9][0-9]{0,8})$`)
+var numberRange = lazy.Regexp(`^(0|[1-9][0-9]{0,8})\.\.(0|[1-9][0-9]{0,8})$`)
 
 // sequence expands a rising range of plain numbers, and returns nil for any other.
 func (r *reader) sequence(marked string) (choices []string) {

@@ -2,9 +2,10 @@ package shell
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/remit-pdp/remit/internal/value/lazy"
 )
 
 // A path past these limits is unknown. A longer name is no file on any common file system.
@@ -15,7 +16,7 @@ const (
 )
 
 // processPath matches the paths whose meaning depends on the process that opens them, other than its two outputs.
-var processPath = regexp.MustCompile(`^/proc/[^/]+/(?:task|cwd|root|exe|fd|map_files)(?:/|$)|^/dev/fd(?:/|$)|^/dev/std(?:in|out|err)/`)
+var processPath = lazy.Regexp(`^/proc/[^/]+/(?:task|cwd|root|exe|fd|map_files)(?:/|$)|^/dev/fd(?:/|$)|^/dev/std(?:in|out|err)/`)
 
 // addPath notes the file that a word names in each of the folders, and where that leads.
 func (r *reader) addPath(w word, in folders, role string, subtree bool) {

@@ -2,15 +2,16 @@ package shell
 
 import (
 	"net/url"
-	"regexp"
 	"strings"
+
+	"github.com/remit-pdp/remit/internal/value/lazy"
 )
 
 var (
 	// urlStart matches up to the host of a URL, which may follow a key as in remote=https://….
-	urlStart = regexp.MustCompile(`^(?:[\w.-]+[=@])?([A-Za-z][A-Za-z0-9+.-]*)://`)
+	urlStart = lazy.Regexp(`^(?:[\w.-]+[=@])?([A-Za-z][A-Za-z0-9+.-]*)://`)
 	// loginAndHost matches the user@host: with which git and scp name a remote path.
-	loginAndHost = regexp.MustCompile(`^[\w.-]+@([\w-]+(?:\.[\w-]+)*\.[A-Za-z][\w-]*):`)
+	loginAndHost = lazy.Regexp(`^[\w.-]+@([\w-]+(?:\.[\w-]+)*\.[A-Za-z][\w-]*):`)
 )
 
 // addAddress notes the host or the file of a word that is a URL or a remote path, and reports whether it is one.

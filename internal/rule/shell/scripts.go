@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"github.com/remit-pdp/remit/internal/value/lazy"
 )
 
 // The scripts of sed and awk can run commands and open files, and those of jq can open files. The everyday ones do neither,
@@ -33,7 +35,7 @@ func sedPattern(delimiter string) string {
 }
 
 // jqImport matches the start of a script that loads a file. Nothing but comments and a `module` can come before that.
-var jqImport = regexp.MustCompile(`^\s*(?:#|(?:module|import|include)\b)`)
+var jqImport = lazy.Regexp(`^\s*(?:#|(?:module|import|include)\b)`)
 
 func isPlainJq(script string) bool { return !jqImport.MatchString(script) }
 

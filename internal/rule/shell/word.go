@@ -1,12 +1,13 @@
 package shell
 
 import (
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/remit-pdp/remit/internal/value/lazy"
 )
 
 // word is one argument as a program would get it.
@@ -159,7 +160,7 @@ func (e *expansion) addLiteral(text string, quoted bool) {
 }
 
 // plainEscapes matches the text of $'…' if all of its escapes mean the same to Bash and to expand.Format.
-var plainEscapes = regexp.MustCompile(`^(?:[^\\]|\\[abeEfnrtv\\'"]|\\x[0-7][0-9a-fA-F]|\\[01][0-7][0-7])*$`)
+var plainEscapes = lazy.Regexp(`^(?:[^\\]|\\[abeEfnrtv\\'"]|\\x[0-7][0-9a-fA-F]|\\[01][0-7][0-7])*$`)
 
 func (r *reader) addSingleQuoted(e *expansion, part *syntax.SglQuoted) {
 	if !part.Dollar {
