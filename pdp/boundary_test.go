@@ -276,6 +276,8 @@ func TestEveryRPCNeedsItsRole(t *testing.T) {
 			"calls":            {errOf(r.ListCalls(ctx, &remitv1.ListCallsRequest{Tenant: "acme"})), []remitv1.Role{operator, auditor}},
 			"answer in client": {errOf(r.AnswerInClient(ctx, &remitv1.AnswerInClientRequest{ApprovalId: "x"})), []remitv1.Role{enforcer}},
 			"withdraw":         {errOf(r.WithdrawReuse(ctx, &remitv1.WithdrawReuseRequest{ApprovalId: "x"})), []remitv1.Role{operator}},
+			"counters":         {errOf(r.ListCounters(ctx, &remitv1.ListCountersRequest{Tenant: "acme"})), []remitv1.Role{operator, auditor}},
+			"profiles":         {errOf(r.ListProfiles(ctx, &remitv1.ListProfilesRequest{})), []remitv1.Role{operator, auditor}},
 			"usage":            {errOf(r.GetUsage(ctx, &remitv1.GetUsageRequest{Tenant: "acme"})), []remitv1.Role{operator, auditor}},
 			"callers":          {errOf(r.ListCallers(ctx, &remitv1.ListCallersRequest{Tenant: "acme"})), []remitv1.Role{operator, auditor}},
 			"key":              {errOf(r.CreateKey(ctx, &remitv1.CreateKeyRequest{})), nil},

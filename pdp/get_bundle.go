@@ -8,6 +8,7 @@ import (
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/engine/bundle"
 	"github.com/remit-pdp/remit/internal/value/fault"
+	"github.com/remit-pdp/remit/pdp/internal/convert"
 	"github.com/remit-pdp/remit/pdp/internal/state"
 )
 
@@ -67,12 +68,25 @@ func (e *Engine) bundleFiles(ctx context.Context, digest string) (bundle.Files, 
 func (e *Engine) ListBundles(ctx context.Context, req *remitv1.ListBundlesRequest) (*remitv1.ListBundlesResponse, error) {
 	_, err := access(ctx, operator, auditor, publisher)
 	p, pageErr := newPage(req)
-	if err := cmp.Or(err, pageErr); err != nil {
+	if err := cmp.Or(err, pageErr, bounded("search", req.GetSearch(), maxNameBytes)); err != nil {
 		return nil, err
+	}
+	ifFits := func(activation *remitv1.BundleActivation) *remitv1.BundleActivation {
+		if !anyContains(req.GetSearch(), activation.Digest, activation.Note, activation.ActivatedBy) {
+			return nil
+		}
+		return activation
 	}
 	response := &remitv1.ListBundlesResponse{}
 	return result(response, e.state.View(ctx, state.Scope{NoBundle: true}, func(snap *state.Snapshot) error {
-		response.Activations, response.NextPageToken = fill(p, snap.Bundles().Activations(p.after), asIs)
+		bundles := snap.Bundles()
+		response.Activations, response.NextPageToken = fill(p, bundles.Activations(p.after), ifFits)
+		response.ReplacedDigests = convert.Each(response.Activations, bundles.Replaced)
+		response.ActiveVersion = bundles.LastActivation().GetVersion()
+		if req.GetCount() {
+			counted, rest := fill(page{size: maxPageSize}, bundles.Activations(""), ifFits)
+			response.Count = &remitv1.Count{Items: int64(len(counted)), Incomplete: rest != ""}
+		}
 		return nil
 	}))
 }

@@ -13,10 +13,13 @@ import (
 	"github.com/remit-pdp/remit/store"
 )
 
+// maxUsageNameBytes is more than any name that has usage, and keeps its key within what the store takes.
+const maxUsageNameBytes = 1500
+
 // GetUsage adds up a tenant's calls and their spending, and shows what its limits have left.
 func (e *Engine) GetUsage(ctx context.Context, req *remitv1.GetUsageRequest) (*remitv1.GetUsageResponse, error) {
 	scope, err := accessTenant(ctx, "tenant", req.GetTenant(), operator, auditor)
-	if err := cmp.Or(err, bounded("by", req.GetBy(), maxNameBytes)); err != nil {
+	if err := cmp.Or(err, bounded("by", req.GetBy(), maxNameBytes), bounded("name", req.GetName(), maxUsageNameBytes)); err != nil {
 		return nil, err
 	}
 	after, err := base64.RawURLEncoding.DecodeString(req.GetPageToken())
@@ -35,5 +38,34 @@ func (e *Engine) GetUsage(ctx context.Context, req *remitv1.GetUsageRequest) (*r
 		return nil, err
 	}
 	response.NextPageToken = pageToken(end)
+	return response, nil
+}
+
+// ListCounters shows what a tenant's limits have left.
+func (e *Engine) ListCounters(ctx context.Context, req *remitv1.ListCountersRequest) (*remitv1.ListCountersResponse, error) {
+	scope, err := accessTenant(ctx, "tenant", req.GetTenant(), operator, auditor)
+	p, pageErr := newPage(req)
+	if err := cmp.Or(err, pageErr); err != nil {
+		return nil, err
+	}
+	if len(p.after) >= store.MaxKeySize {
+		return nil, badPageToken()
+	}
+	scope.Large = true
+	allTenants := slices.Contains(scope.Caller.Tenants, auth.AllTenants)
+	query := usage.CounterQuery{LimitID: req.GetLimitId(), Name: req.GetName(), AllTenants: allTenants, After: p.after, Size: p.size}
+	var response *remitv1.ListCountersResponse
+	var end string
+	err = e.state.View(ctx, scope, func(snap *state.Snapshot) error {
+		response, end = usage.ListCounters(snap, query)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	response.NextPageToken = pageToken(end)
+	if !req.GetCount() {
+		response.Count = nil
+	}
 	return response, nil
 }

@@ -1,19 +1,12 @@
 package console
 
 import (
-	"flag"
-	"fmt"
-	"os"
-	"path/filepath"
 	"testing"
 
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 )
-
-var screenshots = flag.String("screenshots", "", "a folder for pictures of every page: wide and narrow, light and dark")
 
 // layoutProblems lists what runs off the page, is clipped, or is a control without a name.
 const layoutProblems = `[...document.querySelectorAll("body *:not(.skip, svg *, option)")].filter(e => e.checkVisibility() && (
@@ -26,22 +19,14 @@ const layoutProblems = `[...document.querySelectorAll("body *:not(.skip, svg *, 
 // inspect checks the open page on a phone and on a desktop.
 func (b *tab) inspect(name string) {
 	b.t.Helper()
-	for _, width := range []int64{360, 1100} {
+	for _, width := range []int64{phoneWidth, desktopWidth} {
 		get(b, chromedp.EmulateViewport(width, 640))
 		if found := eval[string](b, "%s", layoutProblems); found != "" {
 			b.t.Errorf("%s, %d wide:\n%s", name, width, found)
 		}
-		if *screenshots != "" {
-			b.photograph(fmt.Sprint(name, "-", width))
-		}
 	}
-}
-
-func (b *tab) photograph(name string) {
-	for _, scheme := range []string{"dark", "light"} {
-		features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
-		must(chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features}))
-		ok(b.t, os.WriteFile(filepath.Join(*screenshots, name+"-"+scheme+".png"), get(b, chromedp.FullScreenshot(100)), 0o600))
+	if *screenshots != "" {
+		b.photograph(name)
 	}
 }
 

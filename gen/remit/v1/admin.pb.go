@@ -554,7 +554,7 @@ var File_remit_v1_admin_proto protoreflect.FileDescriptor
 
 const file_remit_v1_admin_proto_rawDesc = "" +
 	"\n" +
-	"\x14remit/v1/admin.proto\x12\bremit.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15remit/v1/backup.proto\x1a\x15remit/v1/bundle.proto\x1a\x13remit/v1/call.proto\x1a\x14remit/v1/clock.proto\x1a\x15remit/v1/common.proto\x1a\x13remit/v1/halt.proto\x1a\x12remit/v1/key.proto\x1a\x15remit/v1/notice.proto\x1a\x16remit/v1/signing.proto\x1a\x19remit/v1/submission.proto\x1a\x14remit/v1/usage.proto\"\x94\x04\n" +
+	"\x14remit/v1/admin.proto\x12\bremit.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15remit/v1/backup.proto\x1a\x15remit/v1/bundle.proto\x1a\x13remit/v1/call.proto\x1a\x14remit/v1/clock.proto\x1a\x15remit/v1/common.proto\x1a\x13remit/v1/halt.proto\x1a\x12remit/v1/key.proto\x1a\x15remit/v1/notice.proto\x1a\x16remit/v1/profile.proto\x1a\x16remit/v1/signing.proto\x1a\x19remit/v1/submission.proto\x1a\x14remit/v1/usage.proto\"\x94\x04\n" +
 	"\x10ListCallsRequest\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x19\n" +
 	"\bgrant_id\x18\x02 \x01(\tR\agrantId\x12+\n" +
@@ -606,13 +606,14 @@ const file_remit_v1_admin_proto_rawDesc = "" +
 	"\x13ListTenantsResponse\x12\x18\n" +
 	"\atenants\x18\x01 \x03(\tR\atenants\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12%\n" +
-	"\x05count\x18\x03 \x01(\v2\x0f.remit.v1.CountR\x05count2\xaf\r\n" +
+	"\x05count\x18\x03 \x01(\v2\x0f.remit.v1.CountR\x05count2\xcd\x0e\n" +
 	"\fAdminService\x125\n" +
 	"\x04Halt\x12\x15.remit.v1.HaltRequest\x1a\x16.remit.v1.HaltResponse\x12;\n" +
 	"\x06Resume\x12\x17.remit.v1.ResumeRequest\x1a\x18.remit.v1.ResumeResponse\x12D\n" +
 	"\tListHalts\x12\x1a.remit.v1.ListHaltsRequest\x1a\x1b.remit.v1.ListHaltsResponse\x12D\n" +
 	"\tListCalls\x12\x1a.remit.v1.ListCallsRequest\x1a\x1b.remit.v1.ListCallsResponse\x12A\n" +
-	"\bGetUsage\x12\x19.remit.v1.GetUsageRequest\x1a\x1a.remit.v1.GetUsageResponse\x12D\n" +
+	"\bGetUsage\x12\x19.remit.v1.GetUsageRequest\x1a\x1a.remit.v1.GetUsageResponse\x12M\n" +
+	"\fListCounters\x12\x1d.remit.v1.ListCountersRequest\x1a\x1e.remit.v1.ListCountersResponse\x12D\n" +
 	"\tReconcile\x12\x1a.remit.v1.ReconcileRequest\x1a\x1b.remit.v1.ReconcileResponse\x12J\n" +
 	"\vListNotices\x12\x1c.remit.v1.ListNoticesRequest\x1a\x1d.remit.v1.ListNoticesResponse\x12J\n" +
 	"\vTestChannel\x12\x1c.remit.v1.TestChannelRequest\x1a\x1d.remit.v1.TestChannelResponse\x12J\n" +
@@ -629,7 +630,8 @@ const file_remit_v1_admin_proto_rawDesc = "" +
 	"\x10UploadBundlePart\x12!.remit.v1.UploadBundlePartRequest\x1a\".remit.v1.UploadBundlePartResponse\x12S\n" +
 	"\x0eRollbackBundle\x12\x1f.remit.v1.RollbackBundleRequest\x1a .remit.v1.RollbackBundleResponse\x12D\n" +
 	"\tGetBundle\x12\x1a.remit.v1.GetBundleRequest\x1a\x1b.remit.v1.GetBundleResponse\x12J\n" +
-	"\vListBundles\x12\x1c.remit.v1.ListBundlesRequest\x1a\x1d.remit.v1.ListBundlesResponse\x12;\n" +
+	"\vListBundles\x12\x1c.remit.v1.ListBundlesRequest\x1a\x1d.remit.v1.ListBundlesResponse\x12M\n" +
+	"\fListProfiles\x12\x1d.remit.v1.ListProfilesRequest\x1a\x1e.remit.v1.ListProfilesResponse\x12;\n" +
 	"\x06Backup\x12\x17.remit.v1.BackupRequest\x1a\x18.remit.v1.BackupResponse\x12G\n" +
 	"\n" +
 	"ResetClock\x12\x1b.remit.v1.ResetClockRequest\x1a\x1c.remit.v1.ResetClockResponseB1Z/github.com/remit-pdp/remit/gen/remit/v1;remitv1b\x06proto3"
@@ -667,42 +669,46 @@ var file_remit_v1_admin_proto_goTypes = []any{
 	(*ResumeRequest)(nil),            // 16: remit.v1.ResumeRequest
 	(*ListHaltsRequest)(nil),         // 17: remit.v1.ListHaltsRequest
 	(*GetUsageRequest)(nil),          // 18: remit.v1.GetUsageRequest
-	(*ListNoticesRequest)(nil),       // 19: remit.v1.ListNoticesRequest
-	(*TestChannelRequest)(nil),       // 20: remit.v1.TestChannelRequest
-	(*GetCallerRequest)(nil),         // 21: remit.v1.GetCallerRequest
-	(*CreateKeyRequest)(nil),         // 22: remit.v1.CreateKeyRequest
-	(*ListKeysRequest)(nil),          // 23: remit.v1.ListKeysRequest
-	(*RevokeKeyRequest)(nil),         // 24: remit.v1.RevokeKeyRequest
-	(*RotateSigningKeyRequest)(nil),  // 25: remit.v1.RotateSigningKeyRequest
-	(*RetireSigningKeyRequest)(nil),  // 26: remit.v1.RetireSigningKeyRequest
-	(*ListSigningKeysRequest)(nil),   // 27: remit.v1.ListSigningKeysRequest
-	(*PushBundleRequest)(nil),        // 28: remit.v1.PushBundleRequest
-	(*UploadBundlePartRequest)(nil),  // 29: remit.v1.UploadBundlePartRequest
-	(*RollbackBundleRequest)(nil),    // 30: remit.v1.RollbackBundleRequest
-	(*GetBundleRequest)(nil),         // 31: remit.v1.GetBundleRequest
-	(*ListBundlesRequest)(nil),       // 32: remit.v1.ListBundlesRequest
-	(*BackupRequest)(nil),            // 33: remit.v1.BackupRequest
-	(*ResetClockRequest)(nil),        // 34: remit.v1.ResetClockRequest
-	(*HaltResponse)(nil),             // 35: remit.v1.HaltResponse
-	(*ResumeResponse)(nil),           // 36: remit.v1.ResumeResponse
-	(*ListHaltsResponse)(nil),        // 37: remit.v1.ListHaltsResponse
-	(*GetUsageResponse)(nil),         // 38: remit.v1.GetUsageResponse
-	(*ListNoticesResponse)(nil),      // 39: remit.v1.ListNoticesResponse
-	(*TestChannelResponse)(nil),      // 40: remit.v1.TestChannelResponse
-	(*GetCallerResponse)(nil),        // 41: remit.v1.GetCallerResponse
-	(*CreateKeyResponse)(nil),        // 42: remit.v1.CreateKeyResponse
-	(*ListKeysResponse)(nil),         // 43: remit.v1.ListKeysResponse
-	(*RevokeKeyResponse)(nil),        // 44: remit.v1.RevokeKeyResponse
-	(*RotateSigningKeyResponse)(nil), // 45: remit.v1.RotateSigningKeyResponse
-	(*RetireSigningKeyResponse)(nil), // 46: remit.v1.RetireSigningKeyResponse
-	(*ListSigningKeysResponse)(nil),  // 47: remit.v1.ListSigningKeysResponse
-	(*PushBundleResponse)(nil),       // 48: remit.v1.PushBundleResponse
-	(*UploadBundlePartResponse)(nil), // 49: remit.v1.UploadBundlePartResponse
-	(*RollbackBundleResponse)(nil),   // 50: remit.v1.RollbackBundleResponse
-	(*GetBundleResponse)(nil),        // 51: remit.v1.GetBundleResponse
-	(*ListBundlesResponse)(nil),      // 52: remit.v1.ListBundlesResponse
-	(*BackupResponse)(nil),           // 53: remit.v1.BackupResponse
-	(*ResetClockResponse)(nil),       // 54: remit.v1.ResetClockResponse
+	(*ListCountersRequest)(nil),      // 19: remit.v1.ListCountersRequest
+	(*ListNoticesRequest)(nil),       // 20: remit.v1.ListNoticesRequest
+	(*TestChannelRequest)(nil),       // 21: remit.v1.TestChannelRequest
+	(*GetCallerRequest)(nil),         // 22: remit.v1.GetCallerRequest
+	(*CreateKeyRequest)(nil),         // 23: remit.v1.CreateKeyRequest
+	(*ListKeysRequest)(nil),          // 24: remit.v1.ListKeysRequest
+	(*RevokeKeyRequest)(nil),         // 25: remit.v1.RevokeKeyRequest
+	(*RotateSigningKeyRequest)(nil),  // 26: remit.v1.RotateSigningKeyRequest
+	(*RetireSigningKeyRequest)(nil),  // 27: remit.v1.RetireSigningKeyRequest
+	(*ListSigningKeysRequest)(nil),   // 28: remit.v1.ListSigningKeysRequest
+	(*PushBundleRequest)(nil),        // 29: remit.v1.PushBundleRequest
+	(*UploadBundlePartRequest)(nil),  // 30: remit.v1.UploadBundlePartRequest
+	(*RollbackBundleRequest)(nil),    // 31: remit.v1.RollbackBundleRequest
+	(*GetBundleRequest)(nil),         // 32: remit.v1.GetBundleRequest
+	(*ListBundlesRequest)(nil),       // 33: remit.v1.ListBundlesRequest
+	(*ListProfilesRequest)(nil),      // 34: remit.v1.ListProfilesRequest
+	(*BackupRequest)(nil),            // 35: remit.v1.BackupRequest
+	(*ResetClockRequest)(nil),        // 36: remit.v1.ResetClockRequest
+	(*HaltResponse)(nil),             // 37: remit.v1.HaltResponse
+	(*ResumeResponse)(nil),           // 38: remit.v1.ResumeResponse
+	(*ListHaltsResponse)(nil),        // 39: remit.v1.ListHaltsResponse
+	(*GetUsageResponse)(nil),         // 40: remit.v1.GetUsageResponse
+	(*ListCountersResponse)(nil),     // 41: remit.v1.ListCountersResponse
+	(*ListNoticesResponse)(nil),      // 42: remit.v1.ListNoticesResponse
+	(*TestChannelResponse)(nil),      // 43: remit.v1.TestChannelResponse
+	(*GetCallerResponse)(nil),        // 44: remit.v1.GetCallerResponse
+	(*CreateKeyResponse)(nil),        // 45: remit.v1.CreateKeyResponse
+	(*ListKeysResponse)(nil),         // 46: remit.v1.ListKeysResponse
+	(*RevokeKeyResponse)(nil),        // 47: remit.v1.RevokeKeyResponse
+	(*RotateSigningKeyResponse)(nil), // 48: remit.v1.RotateSigningKeyResponse
+	(*RetireSigningKeyResponse)(nil), // 49: remit.v1.RetireSigningKeyResponse
+	(*ListSigningKeysResponse)(nil),  // 50: remit.v1.ListSigningKeysResponse
+	(*PushBundleResponse)(nil),       // 51: remit.v1.PushBundleResponse
+	(*UploadBundlePartResponse)(nil), // 52: remit.v1.UploadBundlePartResponse
+	(*RollbackBundleResponse)(nil),   // 53: remit.v1.RollbackBundleResponse
+	(*GetBundleResponse)(nil),        // 54: remit.v1.GetBundleResponse
+	(*ListBundlesResponse)(nil),      // 55: remit.v1.ListBundlesResponse
+	(*ListProfilesResponse)(nil),     // 56: remit.v1.ListProfilesResponse
+	(*BackupResponse)(nil),           // 57: remit.v1.BackupResponse
+	(*ResetClockResponse)(nil),       // 58: remit.v1.ResetClockResponse
 }
 var file_remit_v1_admin_proto_depIdxs = []int32{
 	7,  // 0: remit.v1.ListCallsRequest.states:type_name -> remit.v1.CallState
@@ -722,49 +728,53 @@ var file_remit_v1_admin_proto_depIdxs = []int32{
 	17, // 14: remit.v1.AdminService.ListHalts:input_type -> remit.v1.ListHaltsRequest
 	0,  // 15: remit.v1.AdminService.ListCalls:input_type -> remit.v1.ListCallsRequest
 	18, // 16: remit.v1.AdminService.GetUsage:input_type -> remit.v1.GetUsageRequest
-	2,  // 17: remit.v1.AdminService.Reconcile:input_type -> remit.v1.ReconcileRequest
-	19, // 18: remit.v1.AdminService.ListNotices:input_type -> remit.v1.ListNoticesRequest
-	20, // 19: remit.v1.AdminService.TestChannel:input_type -> remit.v1.TestChannelRequest
-	4,  // 20: remit.v1.AdminService.ListTenants:input_type -> remit.v1.ListTenantsRequest
-	21, // 21: remit.v1.AdminService.GetCaller:input_type -> remit.v1.GetCallerRequest
-	22, // 22: remit.v1.AdminService.CreateKey:input_type -> remit.v1.CreateKeyRequest
-	23, // 23: remit.v1.AdminService.ListKeys:input_type -> remit.v1.ListKeysRequest
-	24, // 24: remit.v1.AdminService.RevokeKey:input_type -> remit.v1.RevokeKeyRequest
-	25, // 25: remit.v1.AdminService.RotateSigningKey:input_type -> remit.v1.RotateSigningKeyRequest
-	26, // 26: remit.v1.AdminService.RetireSigningKey:input_type -> remit.v1.RetireSigningKeyRequest
-	27, // 27: remit.v1.AdminService.ListSigningKeys:input_type -> remit.v1.ListSigningKeysRequest
-	28, // 28: remit.v1.AdminService.PushBundle:input_type -> remit.v1.PushBundleRequest
-	29, // 29: remit.v1.AdminService.UploadBundlePart:input_type -> remit.v1.UploadBundlePartRequest
-	30, // 30: remit.v1.AdminService.RollbackBundle:input_type -> remit.v1.RollbackBundleRequest
-	31, // 31: remit.v1.AdminService.GetBundle:input_type -> remit.v1.GetBundleRequest
-	32, // 32: remit.v1.AdminService.ListBundles:input_type -> remit.v1.ListBundlesRequest
-	33, // 33: remit.v1.AdminService.Backup:input_type -> remit.v1.BackupRequest
-	34, // 34: remit.v1.AdminService.ResetClock:input_type -> remit.v1.ResetClockRequest
-	35, // 35: remit.v1.AdminService.Halt:output_type -> remit.v1.HaltResponse
-	36, // 36: remit.v1.AdminService.Resume:output_type -> remit.v1.ResumeResponse
-	37, // 37: remit.v1.AdminService.ListHalts:output_type -> remit.v1.ListHaltsResponse
-	1,  // 38: remit.v1.AdminService.ListCalls:output_type -> remit.v1.ListCallsResponse
-	38, // 39: remit.v1.AdminService.GetUsage:output_type -> remit.v1.GetUsageResponse
-	3,  // 40: remit.v1.AdminService.Reconcile:output_type -> remit.v1.ReconcileResponse
-	39, // 41: remit.v1.AdminService.ListNotices:output_type -> remit.v1.ListNoticesResponse
-	40, // 42: remit.v1.AdminService.TestChannel:output_type -> remit.v1.TestChannelResponse
-	5,  // 43: remit.v1.AdminService.ListTenants:output_type -> remit.v1.ListTenantsResponse
-	41, // 44: remit.v1.AdminService.GetCaller:output_type -> remit.v1.GetCallerResponse
-	42, // 45: remit.v1.AdminService.CreateKey:output_type -> remit.v1.CreateKeyResponse
-	43, // 46: remit.v1.AdminService.ListKeys:output_type -> remit.v1.ListKeysResponse
-	44, // 47: remit.v1.AdminService.RevokeKey:output_type -> remit.v1.RevokeKeyResponse
-	45, // 48: remit.v1.AdminService.RotateSigningKey:output_type -> remit.v1.RotateSigningKeyResponse
-	46, // 49: remit.v1.AdminService.RetireSigningKey:output_type -> remit.v1.RetireSigningKeyResponse
-	47, // 50: remit.v1.AdminService.ListSigningKeys:output_type -> remit.v1.ListSigningKeysResponse
-	48, // 51: remit.v1.AdminService.PushBundle:output_type -> remit.v1.PushBundleResponse
-	49, // 52: remit.v1.AdminService.UploadBundlePart:output_type -> remit.v1.UploadBundlePartResponse
-	50, // 53: remit.v1.AdminService.RollbackBundle:output_type -> remit.v1.RollbackBundleResponse
-	51, // 54: remit.v1.AdminService.GetBundle:output_type -> remit.v1.GetBundleResponse
-	52, // 55: remit.v1.AdminService.ListBundles:output_type -> remit.v1.ListBundlesResponse
-	53, // 56: remit.v1.AdminService.Backup:output_type -> remit.v1.BackupResponse
-	54, // 57: remit.v1.AdminService.ResetClock:output_type -> remit.v1.ResetClockResponse
-	35, // [35:58] is the sub-list for method output_type
-	12, // [12:35] is the sub-list for method input_type
+	19, // 17: remit.v1.AdminService.ListCounters:input_type -> remit.v1.ListCountersRequest
+	2,  // 18: remit.v1.AdminService.Reconcile:input_type -> remit.v1.ReconcileRequest
+	20, // 19: remit.v1.AdminService.ListNotices:input_type -> remit.v1.ListNoticesRequest
+	21, // 20: remit.v1.AdminService.TestChannel:input_type -> remit.v1.TestChannelRequest
+	4,  // 21: remit.v1.AdminService.ListTenants:input_type -> remit.v1.ListTenantsRequest
+	22, // 22: remit.v1.AdminService.GetCaller:input_type -> remit.v1.GetCallerRequest
+	23, // 23: remit.v1.AdminService.CreateKey:input_type -> remit.v1.CreateKeyRequest
+	24, // 24: remit.v1.AdminService.ListKeys:input_type -> remit.v1.ListKeysRequest
+	25, // 25: remit.v1.AdminService.RevokeKey:input_type -> remit.v1.RevokeKeyRequest
+	26, // 26: remit.v1.AdminService.RotateSigningKey:input_type -> remit.v1.RotateSigningKeyRequest
+	27, // 27: remit.v1.AdminService.RetireSigningKey:input_type -> remit.v1.RetireSigningKeyRequest
+	28, // 28: remit.v1.AdminService.ListSigningKeys:input_type -> remit.v1.ListSigningKeysRequest
+	29, // 29: remit.v1.AdminService.PushBundle:input_type -> remit.v1.PushBundleRequest
+	30, // 30: remit.v1.AdminService.UploadBundlePart:input_type -> remit.v1.UploadBundlePartRequest
+	31, // 31: remit.v1.AdminService.RollbackBundle:input_type -> remit.v1.RollbackBundleRequest
+	32, // 32: remit.v1.AdminService.GetBundle:input_type -> remit.v1.GetBundleRequest
+	33, // 33: remit.v1.AdminService.ListBundles:input_type -> remit.v1.ListBundlesRequest
+	34, // 34: remit.v1.AdminService.ListProfiles:input_type -> remit.v1.ListProfilesRequest
+	35, // 35: remit.v1.AdminService.Backup:input_type -> remit.v1.BackupRequest
+	36, // 36: remit.v1.AdminService.ResetClock:input_type -> remit.v1.ResetClockRequest
+	37, // 37: remit.v1.AdminService.Halt:output_type -> remit.v1.HaltResponse
+	38, // 38: remit.v1.AdminService.Resume:output_type -> remit.v1.ResumeResponse
+	39, // 39: remit.v1.AdminService.ListHalts:output_type -> remit.v1.ListHaltsResponse
+	1,  // 40: remit.v1.AdminService.ListCalls:output_type -> remit.v1.ListCallsResponse
+	40, // 41: remit.v1.AdminService.GetUsage:output_type -> remit.v1.GetUsageResponse
+	41, // 42: remit.v1.AdminService.ListCounters:output_type -> remit.v1.ListCountersResponse
+	3,  // 43: remit.v1.AdminService.Reconcile:output_type -> remit.v1.ReconcileResponse
+	42, // 44: remit.v1.AdminService.ListNotices:output_type -> remit.v1.ListNoticesResponse
+	43, // 45: remit.v1.AdminService.TestChannel:output_type -> remit.v1.TestChannelResponse
+	5,  // 46: remit.v1.AdminService.ListTenants:output_type -> remit.v1.ListTenantsResponse
+	44, // 47: remit.v1.AdminService.GetCaller:output_type -> remit.v1.GetCallerResponse
+	45, // 48: remit.v1.AdminService.CreateKey:output_type -> remit.v1.CreateKeyResponse
+	46, // 49: remit.v1.AdminService.ListKeys:output_type -> remit.v1.ListKeysResponse
+	47, // 50: remit.v1.AdminService.RevokeKey:output_type -> remit.v1.RevokeKeyResponse
+	48, // 51: remit.v1.AdminService.RotateSigningKey:output_type -> remit.v1.RotateSigningKeyResponse
+	49, // 52: remit.v1.AdminService.RetireSigningKey:output_type -> remit.v1.RetireSigningKeyResponse
+	50, // 53: remit.v1.AdminService.ListSigningKeys:output_type -> remit.v1.ListSigningKeysResponse
+	51, // 54: remit.v1.AdminService.PushBundle:output_type -> remit.v1.PushBundleResponse
+	52, // 55: remit.v1.AdminService.UploadBundlePart:output_type -> remit.v1.UploadBundlePartResponse
+	53, // 56: remit.v1.AdminService.RollbackBundle:output_type -> remit.v1.RollbackBundleResponse
+	54, // 57: remit.v1.AdminService.GetBundle:output_type -> remit.v1.GetBundleResponse
+	55, // 58: remit.v1.AdminService.ListBundles:output_type -> remit.v1.ListBundlesResponse
+	56, // 59: remit.v1.AdminService.ListProfiles:output_type -> remit.v1.ListProfilesResponse
+	57, // 60: remit.v1.AdminService.Backup:output_type -> remit.v1.BackupResponse
+	58, // 61: remit.v1.AdminService.ResetClock:output_type -> remit.v1.ResetClockResponse
+	37, // [37:62] is the sub-list for method output_type
+	12, // [12:37] is the sub-list for method input_type
 	12, // [12:12] is the sub-list for extension type_name
 	12, // [12:12] is the sub-list for extension extendee
 	0,  // [0:12] is the sub-list for field type_name
@@ -783,6 +793,7 @@ func file_remit_v1_admin_proto_init() {
 	file_remit_v1_halt_proto_init()
 	file_remit_v1_key_proto_init()
 	file_remit_v1_notice_proto_init()
+	file_remit_v1_profile_proto_init()
 	file_remit_v1_signing_proto_init()
 	file_remit_v1_submission_proto_init()
 	file_remit_v1_usage_proto_init()

@@ -24,6 +24,7 @@ const (
 	AdminService_ListHalts_FullMethodName        = "/remit.v1.AdminService/ListHalts"
 	AdminService_ListCalls_FullMethodName        = "/remit.v1.AdminService/ListCalls"
 	AdminService_GetUsage_FullMethodName         = "/remit.v1.AdminService/GetUsage"
+	AdminService_ListCounters_FullMethodName     = "/remit.v1.AdminService/ListCounters"
 	AdminService_Reconcile_FullMethodName        = "/remit.v1.AdminService/Reconcile"
 	AdminService_ListNotices_FullMethodName      = "/remit.v1.AdminService/ListNotices"
 	AdminService_TestChannel_FullMethodName      = "/remit.v1.AdminService/TestChannel"
@@ -40,6 +41,7 @@ const (
 	AdminService_RollbackBundle_FullMethodName   = "/remit.v1.AdminService/RollbackBundle"
 	AdminService_GetBundle_FullMethodName        = "/remit.v1.AdminService/GetBundle"
 	AdminService_ListBundles_FullMethodName      = "/remit.v1.AdminService/ListBundles"
+	AdminService_ListProfiles_FullMethodName     = "/remit.v1.AdminService/ListProfiles"
 	AdminService_Backup_FullMethodName           = "/remit.v1.AdminService/Backup"
 	AdminService_ResetClock_FullMethodName       = "/remit.v1.AdminService/ResetClock"
 )
@@ -60,6 +62,8 @@ type AdminServiceClient interface {
 	ListCalls(ctx context.Context, in *ListCallsRequest, opts ...grpc.CallOption) (*ListCallsResponse, error)
 	// Adds up calls and their spending, and shows what the limits have left. For operators and auditors.
 	GetUsage(ctx context.Context, in *GetUsageRequest, opts ...grpc.CallOption) (*GetUsageResponse, error)
+	// Shows what the limits have left. For operators and auditors.
+	ListCounters(ctx context.Context, in *ListCountersRequest, opts ...grpc.CallOption) (*ListCountersResponse, error)
 	// Settles a call whose outcome is unknown. Needs the operator role.
 	Reconcile(ctx context.Context, in *ReconcileRequest, opts ...grpc.CallOption) (*ReconcileResponse, error)
 	// Lists notices. Operators and auditors see all of a tenant's; a user sees their own T1 calls.
@@ -92,6 +96,8 @@ type AdminServiceClient interface {
 	GetBundle(ctx context.Context, in *GetBundleRequest, opts ...grpc.CallOption) (*GetBundleResponse, error)
 	// Lists the times that a bundle became active. For operators, auditors and publishers.
 	ListBundles(ctx context.Context, in *ListBundlesRequest, opts ...grpc.CallOption) (*ListBundlesResponse, error)
+	// Lists the active bundle's profiles. For operators and auditors.
+	ListProfiles(ctx context.Context, in *ListProfilesRequest, opts ...grpc.CallOption) (*ListProfilesResponse, error)
 	// Returns one snapshot of the whole store, secrets included, page by page. Needs the admin role in every tenant.
 	Backup(ctx context.Context, in *BackupRequest, opts ...grpc.CallOption) (*BackupResponse, error)
 	// Recovers from a clock that was ahead, and voids what was open. Needs the admin role in every tenant.
@@ -150,6 +156,16 @@ func (c *adminServiceClient) GetUsage(ctx context.Context, in *GetUsageRequest, 
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GetUsageResponse)
 	err := c.cc.Invoke(ctx, AdminService_GetUsage_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminServiceClient) ListCounters(ctx context.Context, in *ListCountersRequest, opts ...grpc.CallOption) (*ListCountersResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListCountersResponse)
+	err := c.cc.Invoke(ctx, AdminService_ListCounters_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -316,6 +332,16 @@ func (c *adminServiceClient) ListBundles(ctx context.Context, in *ListBundlesReq
 	return out, nil
 }
 
+func (c *adminServiceClient) ListProfiles(ctx context.Context, in *ListProfilesRequest, opts ...grpc.CallOption) (*ListProfilesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListProfilesResponse)
+	err := c.cc.Invoke(ctx, AdminService_ListProfiles_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *adminServiceClient) Backup(ctx context.Context, in *BackupRequest, opts ...grpc.CallOption) (*BackupResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(BackupResponse)
@@ -352,6 +378,8 @@ type AdminServiceServer interface {
 	ListCalls(context.Context, *ListCallsRequest) (*ListCallsResponse, error)
 	// Adds up calls and their spending, and shows what the limits have left. For operators and auditors.
 	GetUsage(context.Context, *GetUsageRequest) (*GetUsageResponse, error)
+	// Shows what the limits have left. For operators and auditors.
+	ListCounters(context.Context, *ListCountersRequest) (*ListCountersResponse, error)
 	// Settles a call whose outcome is unknown. Needs the operator role.
 	Reconcile(context.Context, *ReconcileRequest) (*ReconcileResponse, error)
 	// Lists notices. Operators and auditors see all of a tenant's; a user sees their own T1 calls.
@@ -384,6 +412,8 @@ type AdminServiceServer interface {
 	GetBundle(context.Context, *GetBundleRequest) (*GetBundleResponse, error)
 	// Lists the times that a bundle became active. For operators, auditors and publishers.
 	ListBundles(context.Context, *ListBundlesRequest) (*ListBundlesResponse, error)
+	// Lists the active bundle's profiles. For operators and auditors.
+	ListProfiles(context.Context, *ListProfilesRequest) (*ListProfilesResponse, error)
 	// Returns one snapshot of the whole store, secrets included, page by page. Needs the admin role in every tenant.
 	Backup(context.Context, *BackupRequest) (*BackupResponse, error)
 	// Recovers from a clock that was ahead, and voids what was open. Needs the admin role in every tenant.
@@ -411,6 +441,9 @@ func (UnimplementedAdminServiceServer) ListCalls(context.Context, *ListCallsRequ
 }
 func (UnimplementedAdminServiceServer) GetUsage(context.Context, *GetUsageRequest) (*GetUsageResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetUsage not implemented")
+}
+func (UnimplementedAdminServiceServer) ListCounters(context.Context, *ListCountersRequest) (*ListCountersResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListCounters not implemented")
 }
 func (UnimplementedAdminServiceServer) Reconcile(context.Context, *ReconcileRequest) (*ReconcileResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Reconcile not implemented")
@@ -459,6 +492,9 @@ func (UnimplementedAdminServiceServer) GetBundle(context.Context, *GetBundleRequ
 }
 func (UnimplementedAdminServiceServer) ListBundles(context.Context, *ListBundlesRequest) (*ListBundlesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListBundles not implemented")
+}
+func (UnimplementedAdminServiceServer) ListProfiles(context.Context, *ListProfilesRequest) (*ListProfilesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListProfiles not implemented")
 }
 func (UnimplementedAdminServiceServer) Backup(context.Context, *BackupRequest) (*BackupResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Backup not implemented")
@@ -572,6 +608,24 @@ func _AdminService_GetUsage_Handler(srv interface{}, ctx context.Context, dec fu
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(AdminServiceServer).GetUsage(ctx, req.(*GetUsageRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AdminService_ListCounters_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListCountersRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).ListCounters(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_ListCounters_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).ListCounters(ctx, req.(*ListCountersRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -864,6 +918,24 @@ func _AdminService_ListBundles_Handler(srv interface{}, ctx context.Context, dec
 	return interceptor(ctx, in, info, handler)
 }
 
+func _AdminService_ListProfiles_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListProfilesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).ListProfiles(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_ListProfiles_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).ListProfiles(ctx, req.(*ListProfilesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _AdminService_Backup_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(BackupRequest)
 	if err := dec(in); err != nil {
@@ -928,6 +1000,10 @@ var AdminService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _AdminService_GetUsage_Handler,
 		},
 		{
+			MethodName: "ListCounters",
+			Handler:    _AdminService_ListCounters_Handler,
+		},
+		{
 			MethodName: "Reconcile",
 			Handler:    _AdminService_Reconcile_Handler,
 		},
@@ -990,6 +1066,10 @@ var AdminService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListBundles",
 			Handler:    _AdminService_ListBundles_Handler,
+		},
+		{
+			MethodName: "ListProfiles",
+			Handler:    _AdminService_ListProfiles_Handler,
 		},
 		{
 			MethodName: "Backup",

@@ -156,6 +156,8 @@ type Approval struct {
 	ClientMayAnswer bool `protobuf:"varint,31,opt,name=client_may_answer,json=clientMayAnswer,proto3" json:"client_may_answer,omitempty"`
 	// With reuse_limit, a narrow folder or command prefix to offer as ReuseTerms.within; unset if there is none.
 	SuggestedWithin *EntityRef `protobuf:"bytes,32,opt,name=suggested_within,json=suggestedWithin,proto3" json:"suggested_within,omitempty"`
+	// For a shell line, the places in resources, from 0, of the parts for which a rule asks for approval.
+	AskingParts []int32 `protobuf:"varint,33,rep,packed,name=asking_parts,json=askingParts,proto3" json:"asking_parts,omitempty"`
 	// The asker may reject it now.
 	MayReject bool `protobuf:"varint,40,opt,name=may_reject,json=mayReject,proto3" json:"may_reject,omitempty"`
 	// While it is open, what would stop the call even if it were approved; unset if Remit knows of nothing.
@@ -414,6 +416,13 @@ func (x *Approval) GetClientMayAnswer() bool {
 func (x *Approval) GetSuggestedWithin() *EntityRef {
 	if x != nil {
 		return x.SuggestedWithin
+	}
+	return nil
+}
+
+func (x *Approval) GetAskingParts() []int32 {
+	if x != nil {
+		return x.AskingParts
 	}
 	return nil
 }
@@ -1769,7 +1778,7 @@ var File_remit_v1_approval_proto protoreflect.FileDescriptor
 
 const file_remit_v1_approval_proto_rawDesc = "" +
 	"\n" +
-	"\x17remit/v1/approval.proto\x12\bremit.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13remit/v1/call.proto\x1a\x15remit/v1/common.proto\x1a\x17remit/v1/decision.proto\x1a\x13remit/v1/halt.proto\x1a\x19remit/v1/submission.proto\"\x86\v\n" +
+	"\x17remit/v1/approval.proto\x12\bremit.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13remit/v1/call.proto\x1a\x15remit/v1/common.proto\x1a\x17remit/v1/decision.proto\x1a\x13remit/v1/halt.proto\x1a\x19remit/v1/submission.proto\"\xa9\v\n" +
 	"\bApproval\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06tenant\x18\x02 \x01(\tR\x06tenant\x12-\n" +
@@ -1808,7 +1817,8 @@ const file_remit_v1_approval_proto_rawDesc = "" +
 	"\x06reuses\x18\x1d \x03(\v2\x0f.remit.v1.ReuseR\x06reuses\x12.\n" +
 	"\x06needed\x18\x1e \x03(\v2\x16.remit.v1.NeededAnswerR\x06needed\x12*\n" +
 	"\x11client_may_answer\x18\x1f \x01(\bR\x0fclientMayAnswer\x12>\n" +
-	"\x10suggested_within\x18  \x01(\v2\x13.remit.v1.EntityRefR\x0fsuggestedWithin\x12\x1d\n" +
+	"\x10suggested_within\x18  \x01(\v2\x13.remit.v1.EntityRefR\x0fsuggestedWithin\x12!\n" +
+	"\fasking_parts\x18! \x03(\x05R\vaskingParts\x12\x1d\n" +
 	"\n" +
 	"may_reject\x18( \x01(\bR\tmayReject\x121\n" +
 	"\tobstacles\x18) \x01(\v2\x13.remit.v1.ObstaclesR\tobstacles\x1a7\n" +

@@ -668,7 +668,11 @@ type ListBundlesRequest struct {
 	// At most 1,000; 100 by default.
 	PageSize int32 `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// From the previous page.
-	PageToken     string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Also count the whole list.
+	Count bool `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
+	// Only those that have this text, in any letter case, in their digest, their note or who activated them.
+	Search        string `protobuf:"bytes,4,opt,name=search,proto3" json:"search,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -717,6 +721,20 @@ func (x *ListBundlesRequest) GetPageToken() string {
 	return ""
 }
 
+func (x *ListBundlesRequest) GetCount() bool {
+	if x != nil {
+		return x.Count
+	}
+	return false
+}
+
+func (x *ListBundlesRequest) GetSearch() string {
+	if x != nil {
+		return x.Search
+	}
+	return ""
+}
+
 // The answer to ListBundles.
 type ListBundlesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -724,6 +742,12 @@ type ListBundlesResponse struct {
 	Activations []*BundleActivation `protobuf:"bytes,1,rep,name=activations,proto3" json:"activations,omitempty"`
 	// Empty on the last page.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// Set if it was asked for.
+	Count *Count `protobuf:"bytes,3,opt,name=count,proto3" json:"count,omitempty"`
+	// For each of activations, the digest of the bundle that it replaced; empty for the very first.
+	ReplacedDigests []string `protobuf:"bytes,4,rep,name=replaced_digests,json=replacedDigests,proto3" json:"replaced_digests,omitempty"`
+	// The version of the activation that is in force.
+	ActiveVersion int64 `protobuf:"varint,5,opt,name=active_version,json=activeVersion,proto3" json:"active_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -772,11 +796,32 @@ func (x *ListBundlesResponse) GetNextPageToken() string {
 	return ""
 }
 
+func (x *ListBundlesResponse) GetCount() *Count {
+	if x != nil {
+		return x.Count
+	}
+	return nil
+}
+
+func (x *ListBundlesResponse) GetReplacedDigests() []string {
+	if x != nil {
+		return x.ReplacedDigests
+	}
+	return nil
+}
+
+func (x *ListBundlesResponse) GetActiveVersion() int64 {
+	if x != nil {
+		return x.ActiveVersion
+	}
+	return 0
+}
+
 var File_remit_v1_bundle_proto protoreflect.FileDescriptor
 
 const file_remit_v1_bundle_proto_rawDesc = "" +
 	"\n" +
-	"\x15remit/v1/bundle.proto\x12\bremit.v1\x1a\x1fgoogle/protobuf/timestamp.proto\":\n" +
+	"\x15remit/v1/bundle.proto\x12\bremit.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15remit/v1/common.proto\":\n" +
 	"\n" +
 	"BundleFile\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x18\n" +
@@ -819,14 +864,19 @@ const file_remit_v1_bundle_proto_rawDesc = "" +
 	"\x11GetBundleResponse\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\tR\x06digest\x12*\n" +
 	"\x05files\x18\x02 \x03(\v2\x14.remit.v1.BundleFileR\x05files\x12&\n" +
-	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\"P\n" +
+	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\"~\n" +
 	"\x12ListBundlesRequest\x12\x1b\n" +
 	"\tpage_size\x18\x01 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x02 \x01(\tR\tpageToken\"{\n" +
+	"page_token\x18\x02 \x01(\tR\tpageToken\x12\x14\n" +
+	"\x05count\x18\x03 \x01(\bR\x05count\x12\x16\n" +
+	"\x06search\x18\x04 \x01(\tR\x06search\"\xf4\x01\n" +
 	"\x13ListBundlesResponse\x12<\n" +
 	"\vactivations\x18\x01 \x03(\v2\x1a.remit.v1.BundleActivationR\vactivations\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageTokenB1Z/github.com/remit-pdp/remit/gen/remit/v1;remitv1b\x06proto3"
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12%\n" +
+	"\x05count\x18\x03 \x01(\v2\x0f.remit.v1.CountR\x05count\x12)\n" +
+	"\x10replaced_digests\x18\x04 \x03(\tR\x0freplacedDigests\x12%\n" +
+	"\x0eactive_version\x18\x05 \x01(\x03R\ractiveVersionB1Z/github.com/remit-pdp/remit/gen/remit/v1;remitv1b\x06proto3"
 
 var (
 	file_remit_v1_bundle_proto_rawDescOnce sync.Once
@@ -855,6 +905,7 @@ var file_remit_v1_bundle_proto_goTypes = []any{
 	(*ListBundlesRequest)(nil),       // 10: remit.v1.ListBundlesRequest
 	(*ListBundlesResponse)(nil),      // 11: remit.v1.ListBundlesResponse
 	(*timestamppb.Timestamp)(nil),    // 12: google.protobuf.Timestamp
+	(*Count)(nil),                    // 13: remit.v1.Count
 }
 var file_remit_v1_bundle_proto_depIdxs = []int32{
 	12, // 0: remit.v1.BundleActivation.time:type_name -> google.protobuf.Timestamp
@@ -864,11 +915,12 @@ var file_remit_v1_bundle_proto_depIdxs = []int32{
 	1,  // 4: remit.v1.RollbackBundleResponse.active:type_name -> remit.v1.BundleActivation
 	0,  // 5: remit.v1.GetBundleResponse.files:type_name -> remit.v1.BundleFile
 	1,  // 6: remit.v1.ListBundlesResponse.activations:type_name -> remit.v1.BundleActivation
-	7,  // [7:7] is the sub-list for method output_type
-	7,  // [7:7] is the sub-list for method input_type
-	7,  // [7:7] is the sub-list for extension type_name
-	7,  // [7:7] is the sub-list for extension extendee
-	0,  // [0:7] is the sub-list for field type_name
+	13, // 7: remit.v1.ListBundlesResponse.count:type_name -> remit.v1.Count
+	8,  // [8:8] is the sub-list for method output_type
+	8,  // [8:8] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_remit_v1_bundle_proto_init() }
@@ -876,6 +928,7 @@ func file_remit_v1_bundle_proto_init() {
 	if File_remit_v1_bundle_proto != nil {
 		return
 	}
+	file_remit_v1_common_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

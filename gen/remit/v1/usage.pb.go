@@ -36,7 +36,20 @@ type GetUsageRequest struct {
 	// The first day to leave out, or an RFC 3339 time, which is rounded up to midnight. The default is the end of this month.
 	Until string `protobuf:"bytes,4,opt,name=until,proto3" json:"until,omitempty"`
 	// From the previous page.
-	PageToken     string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// At most so many rows, up to 1,000. The page's cost then follows this, and not the number of names. By default a
+	// page has as many as fit.
+	PageSize int32 `protobuf:"varint,6,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// Only the row with this name. The total and the days are then that row's.
+	Name string `protobuf:"bytes,7,opt,name=name,proto3" json:"name,omitempty"`
+	// Also add up each day. There may be at most 400 of them.
+	Daily bool `protobuf:"varint,8,opt,name=daily,proto3" json:"daily,omitempty"`
+	// Leave out the counters, which ListCounters also gives.
+	SkipCounters bool `protobuf:"varint,9,opt,name=skip_counters,json=skipCounters,proto3" json:"skip_counters,omitempty"`
+	// Also count the rows.
+	Count bool `protobuf:"varint,10,opt,name=count,proto3" json:"count,omitempty"`
+	// "calls" or a unit: the rows with the most of it come first. This reads every name, whatever the page_size.
+	LargestFirst  string `protobuf:"bytes,11,opt,name=largest_first,json=largestFirst,proto3" json:"largest_first,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -106,6 +119,48 @@ func (x *GetUsageRequest) GetPageToken() string {
 	return ""
 }
 
+func (x *GetUsageRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *GetUsageRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *GetUsageRequest) GetDaily() bool {
+	if x != nil {
+		return x.Daily
+	}
+	return false
+}
+
+func (x *GetUsageRequest) GetSkipCounters() bool {
+	if x != nil {
+		return x.SkipCounters
+	}
+	return false
+}
+
+func (x *GetUsageRequest) GetCount() bool {
+	if x != nil {
+		return x.Count
+	}
+	return false
+}
+
+func (x *GetUsageRequest) GetLargestFirst() string {
+	if x != nil {
+		return x.LargestFirst
+	}
+	return ""
+}
+
 // The answer to GetUsage. Its pages have the rows first, and then the counters.
 type GetUsageResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -121,7 +176,7 @@ type GetUsageResponse struct {
 	Timezone string `protobuf:"bytes,5,opt,name=timezone,proto3" json:"timezone,omitempty"`
 	// The attribute is not recorded with each call, so the rows go by its value in the entities that are stored now.
 	ByPresentValue bool `protobuf:"varint,6,opt,name=by_present_value,json=byPresentValue,proto3" json:"by_present_value,omitempty"`
-	// Sorted by name.
+	// Sorted by name, unless largest_first is set.
 	Rows []*UsageRow `protobuf:"bytes,7,rep,name=rows,proto3" json:"rows,omitempty"`
 	// The sum of all rows. Only the pages that can have rows have it.
 	Total *UsageRow `protobuf:"bytes,8,opt,name=total,proto3" json:"total,omitempty"`
@@ -129,6 +184,12 @@ type GetUsageResponse struct {
 	Counters []*LimitCounter `protobuf:"bytes,9,rep,name=counters,proto3" json:"counters,omitempty"`
 	// Empty on the last page.
 	NextPageToken string `protobuf:"bytes,10,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// With daily, a row for each day in order, named as 2030-01-31. Only the pages that can have rows have them.
+	Days []*UsageRow `protobuf:"bytes,11,rep,name=days,proto3" json:"days,omitempty"`
+	// Attributes that can have rows: those that are recorded with each call, and delegator.team if the schema has it.
+	Attributes []string `protobuf:"bytes,12,rep,name=attributes,proto3" json:"attributes,omitempty"`
+	// Set if it was asked for.
+	Count         *Count `protobuf:"bytes,13,opt,name=count,proto3" json:"count,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -233,6 +294,27 @@ func (x *GetUsageResponse) GetNextPageToken() string {
 	return ""
 }
 
+func (x *GetUsageResponse) GetDays() []*UsageRow {
+	if x != nil {
+		return x.Days
+	}
+	return nil
+}
+
+func (x *GetUsageResponse) GetAttributes() []string {
+	if x != nil {
+		return x.Attributes
+	}
+	return nil
+}
+
+func (x *GetUsageResponse) GetCount() *Count {
+	if x != nil {
+		return x.Count
+	}
+	return nil
+}
+
 // The calls of one user, calling agent, tool or value of an attribute.
 type UsageRow struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -323,7 +405,9 @@ type LimitCounter struct {
 	// When that period ends.
 	ResetsAt *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=resets_at,json=resetsAt,proto3" json:"resets_at,omitempty"`
 	// The limit's sliding window, if it has one.
-	Window        *durationpb.Duration `protobuf:"bytes,12,opt,name=window,proto3" json:"window,omitempty"`
+	Window *durationpb.Duration `protobuf:"bytes,12,opt,name=window,proto3" json:"window,omitempty"`
+	// It has reached the limit's warn_at.
+	Warning       bool `protobuf:"varint,13,opt,name=warning,proto3" json:"warning,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -442,18 +526,215 @@ func (x *LimitCounter) GetWindow() *durationpb.Duration {
 	return nil
 }
 
+func (x *LimitCounter) GetWarning() bool {
+	if x != nil {
+		return x.Warning
+	}
+	return false
+}
+
+// Selects counters of a tenant's limits. Those that are per run are left out.
+type ListCountersRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The tenant; may be empty if the credential has only one.
+	Tenant string `protobuf:"bytes,1,opt,name=tenant,proto3" json:"tenant,omitempty"`
+	// Only this limit's.
+	LimitId string `protobuf:"bytes,2,opt,name=limit_id,json=limitId,proto3" json:"limit_id,omitempty"`
+	// Only those that have this among the values of their per, such as a user's ID.
+	Name string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	// At most 1,000; 100 by default.
+	PageSize int32 `protobuf:"varint,4,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// From the previous page.
+	PageToken string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Also count the whole list.
+	Count         bool `protobuf:"varint,6,opt,name=count,proto3" json:"count,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListCountersRequest) Reset() {
+	*x = ListCountersRequest{}
+	mi := &file_remit_v1_usage_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListCountersRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListCountersRequest) ProtoMessage() {}
+
+func (x *ListCountersRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_remit_v1_usage_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListCountersRequest.ProtoReflect.Descriptor instead.
+func (*ListCountersRequest) Descriptor() ([]byte, []int) {
+	return file_remit_v1_usage_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ListCountersRequest) GetTenant() string {
+	if x != nil {
+		return x.Tenant
+	}
+	return ""
+}
+
+func (x *ListCountersRequest) GetLimitId() string {
+	if x != nil {
+		return x.LimitId
+	}
+	return ""
+}
+
+func (x *ListCountersRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ListCountersRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListCountersRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+func (x *ListCountersRequest) GetCount() bool {
+	if x != nil {
+		return x.Count
+	}
+	return false
+}
+
+// The answer to ListCounters.
+type ListCountersResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One page. It can be short, or empty, before the last. One that counts nothing is left out, unless it is its limit's
+	// only one.
+	Counters []*LimitCounter `protobuf:"bytes,1,rep,name=counters,proto3" json:"counters,omitempty"`
+	// Empty on the last page.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// Every limit whose counters the asker can be shown, whether or not it has any.
+	LimitIds []string `protobuf:"bytes,3,rep,name=limit_ids,json=limitIds,proto3" json:"limit_ids,omitempty"`
+	// The limits that are per run.
+	RunLimitIds []string `protobuf:"bytes,4,rep,name=run_limit_ids,json=runLimitIds,proto3" json:"run_limit_ids,omitempty"`
+	// Set if it was asked for.
+	Count *Count `protobuf:"bytes,5,opt,name=count,proto3" json:"count,omitempty"`
+	// The fullest come first. If not, there are too many to compare, and their order means nothing.
+	FullestFirst  bool `protobuf:"varint,6,opt,name=fullest_first,json=fullestFirst,proto3" json:"fullest_first,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListCountersResponse) Reset() {
+	*x = ListCountersResponse{}
+	mi := &file_remit_v1_usage_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListCountersResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListCountersResponse) ProtoMessage() {}
+
+func (x *ListCountersResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_remit_v1_usage_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListCountersResponse.ProtoReflect.Descriptor instead.
+func (*ListCountersResponse) Descriptor() ([]byte, []int) {
+	return file_remit_v1_usage_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *ListCountersResponse) GetCounters() []*LimitCounter {
+	if x != nil {
+		return x.Counters
+	}
+	return nil
+}
+
+func (x *ListCountersResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+func (x *ListCountersResponse) GetLimitIds() []string {
+	if x != nil {
+		return x.LimitIds
+	}
+	return nil
+}
+
+func (x *ListCountersResponse) GetRunLimitIds() []string {
+	if x != nil {
+		return x.RunLimitIds
+	}
+	return nil
+}
+
+func (x *ListCountersResponse) GetCount() *Count {
+	if x != nil {
+		return x.Count
+	}
+	return nil
+}
+
+func (x *ListCountersResponse) GetFullestFirst() bool {
+	if x != nil {
+		return x.FullestFirst
+	}
+	return false
+}
+
 var File_remit_v1_usage_proto protoreflect.FileDescriptor
 
 const file_remit_v1_usage_proto_rawDesc = "" +
 	"\n" +
-	"\x14remit/v1/usage.proto\x12\bremit.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x84\x01\n" +
+	"\x14remit/v1/usage.proto\x12\bremit.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15remit/v1/common.proto\"\xab\x02\n" +
 	"\x0fGetUsageRequest\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x0e\n" +
 	"\x02by\x18\x02 \x01(\tR\x02by\x12\x14\n" +
 	"\x05since\x18\x03 \x01(\tR\x05since\x12\x14\n" +
 	"\x05until\x18\x04 \x01(\tR\x05until\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x05 \x01(\tR\tpageToken\"\xda\x02\n" +
+	"page_token\x18\x05 \x01(\tR\tpageToken\x12\x1b\n" +
+	"\tpage_size\x18\x06 \x01(\x05R\bpageSize\x12\x12\n" +
+	"\x04name\x18\a \x01(\tR\x04name\x12\x14\n" +
+	"\x05daily\x18\b \x01(\bR\x05daily\x12#\n" +
+	"\rskip_counters\x18\t \x01(\bR\fskipCounters\x12\x14\n" +
+	"\x05count\x18\n" +
+	" \x01(\bR\x05count\x12#\n" +
+	"\rlargest_first\x18\v \x01(\tR\flargestFirst\"\xc9\x03\n" +
 	"\x10GetUsageResponse\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x0e\n" +
 	"\x02by\x18\x02 \x01(\tR\x02by\x12\x14\n" +
@@ -465,7 +746,12 @@ const file_remit_v1_usage_proto_rawDesc = "" +
 	"\x05total\x18\b \x01(\v2\x12.remit.v1.UsageRowR\x05total\x122\n" +
 	"\bcounters\x18\t \x03(\v2\x16.remit.v1.LimitCounterR\bcounters\x12&\n" +
 	"\x0fnext_page_token\x18\n" +
-	" \x01(\tR\rnextPageToken\"\xa3\x01\n" +
+	" \x01(\tR\rnextPageToken\x12&\n" +
+	"\x04days\x18\v \x03(\v2\x12.remit.v1.UsageRowR\x04days\x12\x1e\n" +
+	"\n" +
+	"attributes\x18\f \x03(\tR\n" +
+	"attributes\x12%\n" +
+	"\x05count\x18\r \x01(\v2\x0f.remit.v1.CountR\x05count\"\xa3\x01\n" +
 	"\bUsageRow\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05calls\x18\x02 \x01(\x03R\x05calls\x123\n" +
@@ -473,7 +759,7 @@ const file_remit_v1_usage_proto_rawDesc = "" +
 	"\n" +
 	"SpentEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb8\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd2\x03\n" +
 	"\fLimitCounter\x12\x19\n" +
 	"\blimit_id\x18\x01 \x01(\tR\alimitId\x121\n" +
 	"\x03per\x18\x02 \x03(\v2\x1f.remit.v1.LimitCounter.PerEntryR\x03per\x12\x16\n" +
@@ -487,10 +773,26 @@ const file_remit_v1_usage_proto_rawDesc = "" +
 	"\x06period\x18\n" +
 	" \x01(\tR\x06period\x127\n" +
 	"\tresets_at\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\bresetsAt\x121\n" +
-	"\x06window\x18\f \x01(\v2\x19.google.protobuf.DurationR\x06window\x1a6\n" +
+	"\x06window\x18\f \x01(\v2\x19.google.protobuf.DurationR\x06window\x12\x18\n" +
+	"\awarning\x18\r \x01(\bR\awarning\x1a6\n" +
 	"\bPerEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B1Z/github.com/remit-pdp/remit/gen/remit/v1;remitv1b\x06proto3"
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xae\x01\n" +
+	"\x13ListCountersRequest\x12\x16\n" +
+	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x19\n" +
+	"\blimit_id\x18\x02 \x01(\tR\alimitId\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x1b\n" +
+	"\tpage_size\x18\x04 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x05 \x01(\tR\tpageToken\x12\x14\n" +
+	"\x05count\x18\x06 \x01(\bR\x05count\"\xff\x01\n" +
+	"\x14ListCountersResponse\x122\n" +
+	"\bcounters\x18\x01 \x03(\v2\x16.remit.v1.LimitCounterR\bcounters\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x1b\n" +
+	"\tlimit_ids\x18\x03 \x03(\tR\blimitIds\x12\"\n" +
+	"\rrun_limit_ids\x18\x04 \x03(\tR\vrunLimitIds\x12%\n" +
+	"\x05count\x18\x05 \x01(\v2\x0f.remit.v1.CountR\x05count\x12#\n" +
+	"\rfullest_first\x18\x06 \x01(\bR\ffullestFirstB1Z/github.com/remit-pdp/remit/gen/remit/v1;remitv1b\x06proto3"
 
 var (
 	file_remit_v1_usage_proto_rawDescOnce sync.Once
@@ -504,30 +806,37 @@ func file_remit_v1_usage_proto_rawDescGZIP() []byte {
 	return file_remit_v1_usage_proto_rawDescData
 }
 
-var file_remit_v1_usage_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_remit_v1_usage_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_remit_v1_usage_proto_goTypes = []any{
 	(*GetUsageRequest)(nil),       // 0: remit.v1.GetUsageRequest
 	(*GetUsageResponse)(nil),      // 1: remit.v1.GetUsageResponse
 	(*UsageRow)(nil),              // 2: remit.v1.UsageRow
 	(*LimitCounter)(nil),          // 3: remit.v1.LimitCounter
-	nil,                           // 4: remit.v1.UsageRow.SpentEntry
-	nil,                           // 5: remit.v1.LimitCounter.PerEntry
-	(*timestamppb.Timestamp)(nil), // 6: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 7: google.protobuf.Duration
+	(*ListCountersRequest)(nil),   // 4: remit.v1.ListCountersRequest
+	(*ListCountersResponse)(nil),  // 5: remit.v1.ListCountersResponse
+	nil,                           // 6: remit.v1.UsageRow.SpentEntry
+	nil,                           // 7: remit.v1.LimitCounter.PerEntry
+	(*Count)(nil),                 // 8: remit.v1.Count
+	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 10: google.protobuf.Duration
 }
 var file_remit_v1_usage_proto_depIdxs = []int32{
-	2, // 0: remit.v1.GetUsageResponse.rows:type_name -> remit.v1.UsageRow
-	2, // 1: remit.v1.GetUsageResponse.total:type_name -> remit.v1.UsageRow
-	3, // 2: remit.v1.GetUsageResponse.counters:type_name -> remit.v1.LimitCounter
-	4, // 3: remit.v1.UsageRow.spent:type_name -> remit.v1.UsageRow.SpentEntry
-	5, // 4: remit.v1.LimitCounter.per:type_name -> remit.v1.LimitCounter.PerEntry
-	6, // 5: remit.v1.LimitCounter.resets_at:type_name -> google.protobuf.Timestamp
-	7, // 6: remit.v1.LimitCounter.window:type_name -> google.protobuf.Duration
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	2,  // 0: remit.v1.GetUsageResponse.rows:type_name -> remit.v1.UsageRow
+	2,  // 1: remit.v1.GetUsageResponse.total:type_name -> remit.v1.UsageRow
+	3,  // 2: remit.v1.GetUsageResponse.counters:type_name -> remit.v1.LimitCounter
+	2,  // 3: remit.v1.GetUsageResponse.days:type_name -> remit.v1.UsageRow
+	8,  // 4: remit.v1.GetUsageResponse.count:type_name -> remit.v1.Count
+	6,  // 5: remit.v1.UsageRow.spent:type_name -> remit.v1.UsageRow.SpentEntry
+	7,  // 6: remit.v1.LimitCounter.per:type_name -> remit.v1.LimitCounter.PerEntry
+	9,  // 7: remit.v1.LimitCounter.resets_at:type_name -> google.protobuf.Timestamp
+	10, // 8: remit.v1.LimitCounter.window:type_name -> google.protobuf.Duration
+	3,  // 9: remit.v1.ListCountersResponse.counters:type_name -> remit.v1.LimitCounter
+	8,  // 10: remit.v1.ListCountersResponse.count:type_name -> remit.v1.Count
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_remit_v1_usage_proto_init() }
@@ -535,13 +844,14 @@ func file_remit_v1_usage_proto_init() {
 	if File_remit_v1_usage_proto != nil {
 		return
 	}
+	file_remit_v1_common_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_remit_v1_usage_proto_rawDesc), len(file_remit_v1_usage_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -115,6 +115,7 @@ func (b *body) decision(e *Entry, known *prepared) {
 	b.text(`,"reason":`, reasons.word(e.Reason))
 	b.text(`,"detail":`, e.Detail)
 	b.texts(`,"policies":`, e.Policies)
+	b.parts(e.Parts)
 	b.texts(`,"limits":`, e.Limits)
 	b.texts(`,"shadow":`, e.Shadow)
 	b.text(`,"shadow_verdict":`, verdicts.word(e.ShadowVerdict))
@@ -235,6 +236,26 @@ func (b *body) grants(grants []Grant) {
 		b.add("}")
 	}
 	b.end(len(grants), ']')
+}
+
+func (b *body) parts(parts *Parts) {
+	if parts == nil {
+		return
+	}
+	b.places(`,"parts":{"allowed":[`, parts.Allowed)
+	b.places(`],"asking":[`, parts.Asking)
+	b.places(`],"forbidden":[`, parts.Forbidden)
+	b.add("]}")
+}
+
+func (b *body) places(opening string, places []int32) {
+	b.add(opening)
+	for i, place := range places {
+		if i > 0 {
+			b.add(",")
+		}
+		*b = strconv.AppendInt(*b, int64(place), 10)
+	}
 }
 
 func (b *body) omitted(digests map[string]string) {

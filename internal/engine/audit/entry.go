@@ -98,6 +98,7 @@ type Entry struct {
 	Reason          remitv1.Reason  `json:"-"`
 	Detail          string          `json:"detail"`
 	Policies        []string        `json:"policies"`
+	Parts           *Parts          `json:"parts"`  // of a shell line
 	Limits          []string        `json:"limits"` // those that had no room
 	Shadow          []string        `json:"shadow"`
 	ShadowVerdict   remitv1.Verdict `json:"-"`
@@ -139,6 +140,14 @@ type Resource struct {
 	ID   string `json:"id"`
 	Role string `json:"role"`
 	Text string `json:"text"` // of a command
+}
+
+// Parts is what the rules said of each part of a shell line. The numbers are places in Resources, from 0. A part that is in no
+// list was not judged.
+type Parts struct {
+	Allowed   []int32 `json:"allowed"`
+	Asking    []int32 `json:"asking"`
+	Forbidden []int32 `json:"forbidden"`
 }
 
 // Approver is someone who answered a request, with the digest of what they were shown.

@@ -21,6 +21,7 @@ func TestEveryFieldComesBack(t *testing.T) {
 	e.Outcome, e.Used, e.EffectRef, e.ErrorCode = remitv1.Outcome_OUTCOME_NOT_ATTEMPTED, e.Cost, "ref", "code"
 	e.Changed, e.Note, e.Change = []Resource{{"A", "b", "c", "b -x"}, {Type: "D"}}, "note", `{"x":[]}`
 	e.Index, e.Tenant, e.ExtraCost, e.Limits = 1, "acme", e.Cost, []string{"refunds-a-day"}
+	e.Parts = &Parts{Allowed: []int32{0, 2}, Asking: []int32{}, Forbidden: []int32{1}}
 	e.Site, e.Reused, e.ClientAsks, e.HandedToClient = `{"workspace":"/w"}`, true, true, true
 	e.Omitted = map[string]string{"facts": "sha256:00", "detail": "sha256:11"}
 	for field, value := range reflect.ValueOf(*e).Fields() {

@@ -124,12 +124,20 @@ func readEntity(node yamlfile.Node) (types.EntityUID, bool) {
 func (b *Bundle) warnOfUnboundedBudgets(problems *diag.List) {
 	for _, name := range slices.Sorted(maps.Keys(b.Profiles)) {
 		profile := b.Profiles[name]
-		for _, budget := range profile.Terms.Budgets {
-			bounds := func(l *limit.Limit) bool { return l.Unit == budget.Unit && !l.PerRun() && l.When == "" }
-			if !slices.ContainsFunc(b.Settings.Limits, bounds) {
-				problems.Warnf(profile.At, "the profile %q gives each new run a budget in %s, and no limit bounds that unit", name, budget.Unit).Hint =
-					"add a limit such as {id: daily, unit: " + budget.Unit + ", per: [user], period: day, max: …}"
-			}
+		for _, unit := range b.UnboundedUnits(profile) {
+			problems.Warnf(profile.At, "the profile %q gives each new run a budget in %s, and no limit bounds that unit", name, unit).Hint =
+				"add a limit such as {id: daily, unit: " + unit + ", per: [user], period: day, max: …}"
 		}
 	}
+}
+
+// UnboundedUnits returns the units of a profile's budgets that no limit bounds across runs.
+func (b *Bundle) UnboundedUnits(profile *grant.Profile) (units []string) {
+	for _, budget := range profile.Terms.Budgets {
+		bounds := func(l *limit.Limit) bool { return l.Unit == budget.Unit && !l.PerRun() && l.When == "" }
+		if !slices.ContainsFunc(b.Settings.Limits, bounds) {
+			units = append(units, budget.Unit)
+		}
+	}
+	return units
 }

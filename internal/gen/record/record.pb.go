@@ -2874,10 +2874,11 @@ type Approval struct {
 	Epoch           []byte                 `protobuf:"bytes,28,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	DueAt           int64                  `protobuf:"varint,29,opt,name=due_at,json=dueAt,proto3" json:"due_at,omitempty"`
 	Apart           *Apart                 `protobuf:"bytes,30,opt,name=apart,proto3" json:"apart,omitempty"`
-	Action          []byte                 `protobuf:"bytes,31,opt,name=action,proto3" json:"action,omitempty"`                               // a hash of the tool and its material arguments alone; format 1 has none
-	Enforcer        string                 `protobuf:"bytes,32,opt,name=enforcer,proto3" json:"enforcer,omitempty"`                           // the name of the credential that opened it
-	ReuseBasis      *ReuseBasis            `protobuf:"bytes,33,opt,name=reuse_basis,json=reuseBasis,proto3" json:"reuse_basis,omitempty"`     // unset if its approval can never be reused
-	ReusedUntil     int64                  `protobuf:"varint,34,opt,name=reused_until,json=reusedUntil,proto3" json:"reused_until,omitempty"` // no vote allows later calls after this, so a list need not read the run
+	Action          []byte                 `protobuf:"bytes,31,opt,name=action,proto3" json:"action,omitempty"`                                      // a hash of the tool and its material arguments alone; format 1 has none
+	Enforcer        string                 `protobuf:"bytes,32,opt,name=enforcer,proto3" json:"enforcer,omitempty"`                                  // the name of the credential that opened it
+	ReuseBasis      *ReuseBasis            `protobuf:"bytes,33,opt,name=reuse_basis,json=reuseBasis,proto3" json:"reuse_basis,omitempty"`            // unset if its approval can never be reused
+	ReusedUntil     int64                  `protobuf:"varint,34,opt,name=reused_until,json=reusedUntil,proto3" json:"reused_until,omitempty"`        // no vote allows later calls after this, so a list need not read the run
+	AskingParts     []int32                `protobuf:"varint,35,rep,packed,name=asking_parts,json=askingParts,proto3" json:"asking_parts,omitempty"` // of a shell line, as places in resources
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
@@ -3148,6 +3149,13 @@ func (x *Approval) GetReusedUntil() int64 {
 		return x.ReusedUntil
 	}
 	return 0
+}
+
+func (x *Approval) GetAskingParts() []int32 {
+	if x != nil {
+		return x.AskingParts
+	}
+	return nil
 }
 
 type ApprovalRule struct {
@@ -3666,7 +3674,7 @@ const file_remit_record_v1_record_proto_rawDesc = "" +
 	"\vdecision_id\x18\x03 \x01(\tR\n" +
 	"decisionId\x12\x12\n" +
 	"\x04time\x18\x04 \x01(\x03R\x04time\x12%\n" +
-	"\x0eresource_count\x18\x05 \x01(\x05R\rresourceCount\"\xa7\b\n" +
+	"\x0eresource_count\x18\x05 \x01(\x05R\rresourceCount\"\xca\b\n" +
 	"\bApproval\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\abinding\x18\x02 \x01(\fR\abinding\x12\x16\n" +
@@ -3706,7 +3714,8 @@ const file_remit_record_v1_record_proto_rawDesc = "" +
 	"\benforcer\x18  \x01(\tR\benforcer\x12<\n" +
 	"\vreuse_basis\x18! \x01(\v2\x1b.remit.record.v1.ReuseBasisR\n" +
 	"reuseBasis\x12!\n" +
-	"\freused_until\x18\" \x01(\x03R\vreusedUntil\"\xbf\x01\n" +
+	"\freused_until\x18\" \x01(\x03R\vreusedUntil\x12!\n" +
+	"\fasking_parts\x18# \x03(\x05R\vaskingParts\"\xbf\x01\n" +
 	"\fApprovalRule\x12\x12\n" +
 	"\x04tier\x18\x01 \x01(\rR\x04tier\x12\x1b\n" +
 	"\tpolicy_id\x18\x02 \x01(\tR\bpolicyId\x12\x12\n" +

@@ -173,7 +173,7 @@ func (c *Call) enforce() Outcome {
 			}
 			all.Result = Allowed
 			all.Policies = union(all.Policies, one.Policies)
-			needsApproval = needsApproval || slices.ContainsFunc(one.Tiered, func(p *Policy) bool { return p.Tier >= contract.T2 })
+			needsApproval = needsApproval || one.needsApproval()
 			all.Tiered = union(all.Tiered, one.Tiered)
 		}
 		if needsApproval {

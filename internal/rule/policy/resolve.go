@@ -43,7 +43,7 @@ func (c *Call) resolveTargets() ([]Resource, error) {
 		if target.Resource.Expand != "" {
 			r.expand(uid, target.Resource)
 		} else if _, ok := r.find(uid); ok {
-			r.add(Resource{UID: uid, Role: target.Resource.As, Command: target.Command})
+			r.add(resourceOf(target))
 		}
 	}
 	if len(r.resources) == 0 {

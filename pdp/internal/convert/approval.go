@@ -21,6 +21,7 @@ func Approval(tenant string, request *record.Approval) *remitv1.Approval {
 		ArgumentsJson: request.Arguments,
 		Immaterial:    request.Immaterial,
 		Resources:     Resources(request.Resources),
+		AskingParts:   request.AskingParts,
 		DerivedJson:   request.Derived,
 		Cost:          Costs(request.Cost).Map(),
 		Delegator:     User(request.User),

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+	"github.com/remit-pdp/remit/internal/engine/audit"
 	"github.com/remit-pdp/remit/internal/engine/bundle"
 	"github.com/remit-pdp/remit/internal/engine/secret"
 	"github.com/remit-pdp/remit/internal/gen/record"
@@ -44,6 +45,8 @@ type Authority struct {
 	outcome    policy.Outcome
 
 	unknownRules []*record.ApprovalRule // one for each shell line with an unknown part
+	parts        *audit.Parts           // nil unless parts of a shell line were judged
+	judged       bool                   // the policies were asked
 
 	passed  int // how many steps
 	refusal *Refusal

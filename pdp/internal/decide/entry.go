@@ -26,6 +26,7 @@ type largeEntries struct {
 
 // prepareEntry does the work on the decision's entry whose cost follows the size of the call.
 func (a *Authority) prepareEntry() {
+	a.judgeParts()
 	// Arguments that fit no contract are left out, since nothing says which of them are sensitive.
 	if a.tool != nil && a.argumentsProblem == nil {
 		a.maskedArguments = a.tool.Contract.Masked(a.arguments, func(value string) string { return a.system.Keyring.Mask(a.tenant, value) })
@@ -99,6 +100,7 @@ func (d *Decision) entry(kind audit.Kind) *audit.Entry {
 	entry.DecisionID = d.id
 	entry.Verdict, entry.Reason = VerdictOf(d.refusal)
 	entry.Policies = decidingPolicies(d.outcome, d.refusal)
+	entry.Parts = d.authority.parts
 	entry.Tier = convert.HighestTier(d.needs.Tiers)
 	entry.Replayed = d.replayed
 	for _, claim := range d.breaches {

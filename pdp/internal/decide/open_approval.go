@@ -113,6 +113,9 @@ func (d *Decision) wholeRequest() *record.Approval {
 		Enforcer:    a.caller,
 		ReuseBasis:  d.reuseBasis(),
 	}
+	if a.parts != nil {
+		request.AskingParts = a.parts.Asking
+	}
 	if a.maskedArguments != a.arguments.JSON {
 		request.SealedArguments = a.system.Keyring.Seal(a.arguments.JSON)
 	}

@@ -107,6 +107,7 @@ func (a *Authority) checkResources() *Refusal {
 	for _, g := range a.chain {
 		if outside, ok := call.Within(g.Bounds); !ok {
 			detail := fmt.Sprintf("%s is in none of the resources of %s", outside, g.Id)
+			a.blamePart(outside)
 			return Deny(remitv1.Reason_REASON_RESOURCE_NOT_GRANTED, message, detail).by(g)
 		}
 	}
@@ -134,6 +135,7 @@ func (a *Authority) checkConditions() *Refusal {
 
 func (a *Authority) checkPolicies() *Refusal {
 	a.outcome = a.Options.Observe(a.snapshot.call.Decide())
+	a.judged = true
 	refusal := PolicyRefusal(a.outcome)
 	if refusal == nil {
 		return a.checkUnknownParts()

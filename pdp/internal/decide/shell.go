@@ -3,9 +3,11 @@ package decide
 import (
 	"fmt"
 
+	"github.com/cedar-policy/cedar-go/types"
 	"google.golang.org/protobuf/encoding/protojson"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+	"github.com/remit-pdp/remit/internal/engine/audit"
 	"github.com/remit-pdp/remit/internal/gen/record"
 	"github.com/remit-pdp/remit/internal/rule/contract"
 	"github.com/remit-pdp/remit/internal/rule/policy"
@@ -34,6 +36,37 @@ func (a *Authority) checkUnknownParts() *Refusal {
 		a.unknownRules = append(a.unknownRules, &record.ApprovalRule{Tier: uint32(part.Tier), UnknownPart: true, Message: message})
 	}
 	return nil
+}
+
+// judgeParts notes, for the log and for approvers, what the rules say of each part of a shell line.
+func (a *Authority) judgeParts() {
+	if !a.judged || !a.tool.TakesShell() {
+		return
+	}
+	a.parts = &audit.Parts{}
+	for i, finding := range a.snapshot.call.Findings(a.outcome) {
+		switch finding {
+		case policy.PartAllowed:
+			a.parts.Allowed = append(a.parts.Allowed, int32(i))
+		case policy.PartAsking:
+			a.parts.Asking = append(a.parts.Asking, int32(i))
+		case policy.PartForbidden:
+			a.parts.Forbidden = append(a.parts.Forbidden, int32(i))
+		}
+	}
+}
+
+// blamePart notes the part of a shell line that a grant does not cover. The other parts are then never judged.
+func (a *Authority) blamePart(outside types.EntityUID) {
+	if !a.tool.TakesShell() {
+		return
+	}
+	a.parts = &audit.Parts{}
+	for i, resource := range a.snapshot.call.Resources {
+		if resource.UID == outside {
+			a.parts.Forbidden = append(a.parts.Forbidden, int32(i))
+		}
+	}
 }
 
 // nameCommand tells the agent which command of its line was refused. That is its own text, so nothing leaks.

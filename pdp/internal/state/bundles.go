@@ -79,6 +79,12 @@ func (b Bundles) LastActivation() *remitv1.BundleActivation {
 	return nil
 }
 
+// Replaced returns the digest of the bundle that was active before an activation, or "" for the first.
+func (b Bundles) Replaced(activation *remitv1.BundleActivation) string {
+	key := withNumber([]byte(activationPrefix), activation.Version-1)
+	return load[record.Activation](b.s, store.System, key).GetDigest()
+}
+
 // Part returns an uploaded part of a bundle, or nil.
 func (b Bundles) Part(id string) *record.BundlePart {
 	return load[record.BundlePart](b.s, store.Shared, join(partPrefix, id))

@@ -82,50 +82,6 @@ func Negated(usage *record.Usage) *record.Usage {
 	return negated
 }
 
-// Usage adds up the tenant's calls from one day up to, but without, another, by a dimension. Calls that have no value
-// for an attribute are left out. Its cost follows the number of names, and not the number of calls.
-func (s *Snapshot) Usage(dimension string, since, until Day) UsageSums {
-	sums := UsageSums{}
-	firstMonth := min((since - 1).FirstOfNextMonth(), until)
-	afterMonths := max(until.FirstOfMonth(), firstMonth)
-	s.addStoredUsage(sums, usageSeries(daySum, dimension), since, firstMonth)
-	s.addStoredUsage(sums, usageSeries(monthSum, dimension), firstMonth, afterMonths)
-	s.addStoredUsage(sums, usageSeries(daySum, dimension), afterMonths, until)
-	add := func(change *record.UsageChange) {
-		if change == nil || Day(change.Day) < since || Day(change.Day) >= until {
-			return
-		}
-		for by, name := range namesIn(change) {
-			if by == dimension {
-				sums.Add(name, change.Usage)
-			}
-		}
-	}
-	for _, call := range s.callsToSum() {
-		add(usageOf(call).change(call))
-	}
-	for _, noted := range s.usageNotes() {
-		for _, change := range noted.Changes {
-			add(change)
-		}
-	}
-	return sums
-}
-
-func (s *Snapshot) addStoredUsage(sums UsageSums, series []byte, since, until Day) {
-	if since >= until {
-		return
-	}
-	// A position is a day and a name. No name is empty, so each of the first day's comes after the bare day.
-	from := listing{space: s.Tenant, prefix: string(series), after: string(withNumber(nil, int64(since)))}
-	for position, stored := range listRecords[record.Usage](s, from) {
-		if numberIn([]byte(position)) >= int64(until) {
-			return
-		}
-		sums.Add(position[min(len(position), numberBytes):], stored)
-	}
-}
-
 // namesIn yields each dimension by which a change is summed, with the name that it has there.
 func namesIn(change *record.UsageChange) iter.Seq2[string, string] {
 	return func(yield func(dimension, name string) bool) {

@@ -6,43 +6,86 @@ import (
 	"time"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+	"github.com/remit-pdp/remit/internal/gen/record"
 	"github.com/remit-pdp/remit/internal/rule/limit"
 	"github.com/remit-pdp/remit/internal/value/diag"
 	"github.com/remit-pdp/remit/internal/value/fault"
 	"github.com/remit-pdp/remit/pdp/internal/state"
 )
 
+const (
+	maxPageRows = 1000
+	// maxDays bounds a request that reads day by day.
+	maxDays = 400
+)
+
 // query is a request with its defaults filled in.
 type query struct {
-	by           string
-	attribute    limit.Attribute // the same, if it is one
-	since, until state.Day
+	state.UsageQuery
+	attribute    limit.Attribute // the dimension, if it is one
+	size         int             // 0 for as many rows as fit
+	daily        bool
+	count        bool
+	largestFirst string // "calls" or a unit; empty for the order of the names
+}
+
+// sizeOf is what largestFirst compares.
+func (q query) sizeOf(used *record.Usage) int64 {
+	if q.largestFirst == "calls" {
+		return used.Calls
+	}
+	return used.Spent[q.largestFirst]
+}
+
+// overall selects every call of the same days. Each call has a tool, and tools are few.
+func (q query) overall() state.UsageQuery {
+	return state.UsageQuery{Dimension: state.ByTool, Since: q.Since, Until: q.Until}
+}
+
+// holders selects the same days by whoever has the attribute.
+func (q query) holders() state.UsageQuery {
+	holders := state.UsageQuery{Dimension: state.ByUser, Since: q.Since, Until: q.Until}
+	if q.attribute.OfAgent() {
+		holders.Dimension = state.ByAgent
+	}
+	return holders
 }
 
 func parseQuery(snap *state.Snapshot, req *remitv1.GetUsageRequest) (q query, err error) {
-	q.by, q.attribute, err = parseBy(snap, req.GetBy())
+	q.Dimension, q.attribute, err = parseBy(snap, req.GetBy())
 	if err != nil {
 		return q, err
 	}
 	zone := snap.Bundle.Settings.Timezone
-	q.until = snap.Today().FirstOfNextMonth()
+	q.Until = snap.Today().FirstOfNextMonth()
 	if req.GetUntil() != "" {
 		until, err := parseTime("until", req.Until, zone)
 		if err != nil {
 			return q, err
 		}
-		q.until = state.DayOf(until.Add(-time.Nanosecond)) + 1
+		q.Until = state.DayOf(until.Add(-time.Nanosecond)) + 1
 	}
-	q.since = (q.until - 1).FirstOfMonth()
+	q.Since = (q.Until - 1).FirstOfMonth()
 	if req.GetSince() != "" {
 		since, err := parseTime("since", req.Since, zone)
 		if err != nil {
 			return q, err
 		}
-		q.since = state.DayOf(since)
+		q.Since = state.DayOf(since)
 	}
-	if q.since >= q.until {
-		return q, fault.Invalid("since", "%s is not before until, %s, which is the first day to leave out", q.since, q.until)
+	if q.Since >= q.Until {
+		return q, fault.Invalid("since", "%s is not before until, %s, which is the first day to leave out", q.Since, q.Until)
+	}
+	if req.GetPageSize() < 0 {
+		return q, fault.Invalid("page_size", "it cannot be negative")
+	}
+	q.size = min(int(req.GetPageSize()), maxPageRows)
+	q.Name = req.GetName()
+	q.daily = req.GetDaily()
+	q.count = req.GetCount()
+	q.largestFirst = req.GetLargestFirst()
+	if (q.daily || q.Name != "") && q.Until-q.Since > maxDays {
+		return q, fault.Invalid("since", "with daily or name, there may be at most %d days", maxDays)
 	}
 	return q, nil
 }

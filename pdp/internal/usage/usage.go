@@ -3,6 +3,7 @@ package usage
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -14,13 +15,17 @@ import (
 	"github.com/remit-pdp/remit/internal/gen/record"
 	"github.com/remit-pdp/remit/internal/rule/limit"
 	"github.com/remit-pdp/remit/internal/value/amount"
+	"github.com/remit-pdp/remit/pdp/internal/convert"
 	"github.com/remit-pdp/remit/pdp/internal/state"
 )
 
-// maxPageBytes keeps a page within what gRPC clients accept by default.
-const maxPageBytes = 2 << 20
+const (
+	// maxPageBytes keeps a page within what gRPC clients accept by default.
+	maxPageBytes = 2 << 20
+	maxCounted   = 1000
+)
 
-// A position is one of these, and then the last name or counter that the page before had.
+// A position is one of these, and then the last name, rank or counter that the page before had.
 const (
 	afterRow     = "r"
 	afterCounter = "c"
@@ -40,75 +45,159 @@ func Page(snap *state.Snapshot, req *remitv1.GetUsageRequest, position string, a
 	}
 	p := &page{snap: snap, GetUsageResponse: &remitv1.GetUsageResponse{
 		Tenant:         string(snap.Tenant),
-		By:             q.by,
-		Since:          q.since.String(),
-		Until:          q.until.String(),
+		By:             q.Dimension,
+		Since:          q.Since.String(),
+		Until:          q.Until.String(),
 		Timezone:       snap.Bundle.Settings.Timezone.String(),
 		ByPresentValue: q.attribute != "" && !slices.Contains(snap.Bundle.UsageAttributes, q.attribute),
 	}}
+	p.Attributes = attributes(snap)
 	lastCounter, rowsAreDone := strings.CutPrefix(position, afterCounter)
 	if !rowsAreDone {
 		lastCounter = ""
 		end := p.addRows(q, position)
-		if end != "" {
+		if end != "" || req.GetSkipCounters() {
 			return p.GetUsageResponse, end, nil
 		}
 	}
-	return p.GetUsageResponse, p.addCounters(lastCounter, allTenants), nil
+	var end string
+	p.Counters, end = counters(snap, CounterQuery{AllTenants: allTenants, After: lastCounter, bytes: p.bytes}, maxCounterVisits)
+	if end != "" {
+		end = afterCounter + end
+	}
+	return p.GetUsageResponse, end, nil
 }
 
 // page is an answer in the making.
 type page struct {
 	*remitv1.GetUsageResponse
-	snap  *state.Snapshot
-	bytes int
+	snap   *state.Snapshot
+	usages state.Usages
+	bytes  int
 }
 
 func (p *page) addRows(q query, position string) (end string) {
-	sums := p.sums(q)
-	p.Total = row("", total(sums))
-	for _, name := range slices.Sorted(maps.Keys(sums)) {
-		if afterRow+name <= position || proto.Size(sums[name]) == 0 {
+	p.usages = p.snap.Usages()
+	if q.daily {
+		p.addDays(q)
+	}
+	sums, more := p.sums(q, position)
+	if q.Name == "" && q.size > 0 {
+		p.Total = row("", total(p.usages.ByName(q.overall())))
+	} else {
+		p.Total = row("", total(sums))
+	}
+	if q.count {
+		p.Count = p.count(q)
+	}
+	names := slices.Sorted(maps.Keys(sums))
+	positionOf := func(i int) string { return afterRow + names[i] }
+	if q.largestFirst != "" {
+		slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(q.sizeOf(sums[b]), q.sizeOf(sums[a])) })
+		positionOf = func(i int) string { return fmt.Sprintf("%s%012d", afterRow, i) }
+	}
+	for i, name := range names {
+		if positionOf(i) <= position || proto.Size(sums[name]) == 0 {
 			continue
 		}
 		added := row(name, sums[name])
 		p.Rows = append(p.Rows, added)
 		p.bytes += proto.Size(added)
-		if p.bytes >= maxPageBytes {
-			return afterRow + name
+		if p.bytes >= maxPageBytes || len(p.Rows) == q.size && i < len(names)-1 {
+			return positionOf(i)
 		}
+	}
+	if more {
+		return positionOf(len(names) - 1)
 	}
 	return ""
 }
 
-func (p *page) sums(q query) state.UsageSums {
-	if p.ByPresentValue {
-		return p.sumsByPresentValue(q)
+func (p *page) count(q query) *remitv1.Count {
+	q.size = maxCounted
+	sums, more := p.sums(q, "")
+	maps.DeleteFunc(sums, func(_ string, used *record.Usage) bool { return proto.Size(used) == 0 })
+	if more {
+		return &remitv1.Count{Items: int64(min(len(sums), maxCounted)), Incomplete: true}
 	}
-	sums := p.snap.Usage(q.by, q.since, q.until)
-	if q.attribute != "" {
+	return &remitv1.Count{Items: int64(len(sums))}
+}
+
+// sums has at least the page's names. more says that there may be names after those.
+func (p *page) sums(q query, position string) (sums state.UsageSums, more bool) {
+	switch {
+	case p.ByPresentValue:
+		return p.sumsByPresentValue(q), false
+	case q.attribute != "" && q.Name == "":
 		// What no value accounts for belongs to the calls that had none.
+		sums = p.usages.ByName(q.UsageQuery)
 		sums.Add("", state.Negated(total(sums)))
-		sums.Add("", total(p.snap.Usage(state.ByTool, q.since, q.until)))
+		sums.Add("", total(p.usages.ByName(q.overall())))
+		return sums, false
+	case q.size == 0 || q.largestFirst != "":
+		return p.usages.ByName(q.UsageQuery), false
+	}
+	q.After = strings.TrimPrefix(position, afterRow)
+	q.Most = q.size + 1 // The extra one shows whether this is the last page.
+	sums = p.usages.ByName(q.UsageQuery)
+	return sums, len(sums) == q.Most
+}
+
+func (p *page) sumsByPresentValue(q query) state.UsageSums {
+	sums := state.UsageSums{}
+	valueOf := p.presentValues(q)
+	for id, used := range p.usages.ByName(q.holders()) {
+		if name := valueOf(id); q.Name == "" || q.Name == name {
+			sums.Add(name, used)
+		}
 	}
 	return sums
 }
 
-func (p *page) sumsByPresentValue(q query) state.UsageSums {
-	holders := state.ByUser
-	if q.attribute.OfAgent() {
-		holders = state.ByAgent
-	}
+// presentValues returns a function that gives the attribute of a user or an agent as it is stored now, or "".
+func (p *page) presentValues(q query) func(id string) string {
 	world := p.snap.Entities().Source(&source.Facts{}).World()
-	sums := state.UsageSums{}
-	for id, used := range p.snap.Usage(holders, q.since, q.until) {
-		name := ""
-		if value, err := world.Attribute(q.attribute.Holder(id, id), q.attribute.Path()); err == nil {
-			name = limit.Label(value)
+	return func(id string) string {
+		value, err := world.Attribute(q.attribute.Holder(id, id), q.attribute.Path())
+		if err != nil {
+			return ""
 		}
-		sums.Add(name, used)
+		return limit.Label(value)
 	}
+}
+
+func (p *page) addDays(q query) {
+	sums := p.dailySums(q)
+	for day := q.Since; day < q.Until; day++ {
+		p.Days = append(p.Days, row(day.String(), cmp.Or(sums[day.String()], &record.Usage{})))
+	}
+}
+
+func (p *page) dailySums(q query) state.UsageSums {
+	switch {
+	case q.Name == "":
+		return p.usages.ByDay(q.overall())
+	case !p.ByPresentValue:
+		return p.usages.ByDay(q.UsageQuery)
+	}
+	valueOf := p.presentValues(q)
+	sums := state.UsageSums{}
+	p.usages.VisitDaily(q.holders(), func(day state.Day, id string, used *record.Usage) {
+		if valueOf(id) == q.Name {
+			sums.Add(day.String(), used)
+		}
+	})
 	return sums
+}
+
+// attributes names those that people are likely to want rows for.
+func attributes(snap *state.Snapshot) []string {
+	const team = "delegator.team"
+	names := convert.Each(snap.Bundle.UsageAttributes, func(attribute limit.Attribute) string { return string(attribute) })
+	if _, _, err := parseBy(snap, team); err == nil && !slices.Contains(names, team) {
+		names = append(names, team)
+	}
+	return names
 }
 
 func total(sums state.UsageSums) *record.Usage {
