@@ -6,7 +6,6 @@ import (
 	"github.com/remit-pdp/remit/internal/rule/contract"
 	"github.com/remit-pdp/remit/internal/rule/limit"
 	"github.com/remit-pdp/remit/internal/value/diag"
-	"github.com/remit-pdp/remit/internal/value/yamlfile"
 )
 
 // Earlier is what Review compares of an earlier copy of a bundle.
@@ -25,7 +24,7 @@ func Review(dir string, earlier *Earlier) (*Bundle, diag.List) {
 	}
 	b, problems := Compile(files)
 	tools := files.tools(&diag.List{}) // Compile has reported their problems.
-	entries := entryIndex{files: files, byPlace: map[diag.Position]yamlfile.Node{}}
+	entries := files.Entries()
 	for _, c := range tools.sorted() {
 		for _, remark := range c.Advice() {
 			problems.Warnf(entries.place(c, remark), "%s", remark.Message).Hint = remark.Hint
@@ -88,28 +87,4 @@ func HoldsContracts(name string) bool { return kindOf(name) == contractFile }
 
 func (f Files) tools(problems *diag.List) *toolbox {
 	return readTools(f.sortOut(&diag.List{})[contractFile], problems)
-}
-
-// entryIndex finds contracts in their files again, since a Contract keeps only where it starts.
-type entryIndex struct {
-	files   Files
-	byPlace map[diag.Position]yamlfile.Node
-}
-
-// place returns where a remark's key is written, or failing that where the contract starts.
-func (x entryIndex) place(c *contract.Contract, remark contract.Remark) diag.Position {
-	if _, indexed := x.byPlace[c.At]; !indexed {
-		root, _ := yamlfile.Parse(c.At.File, x.files[c.At.File], &diag.List{})
-		for _, entry := range root.OneOrList() {
-			x.byPlace[entry.At()] = entry
-		}
-	}
-	at, node := c.At, x.byPlace[c.At]
-	for _, step := range append([]string{remark.Key}, remark.Below...) {
-		if key := node.Key(step); key.Present() {
-			at = key.At()
-		}
-		node = node.Child(step)
-	}
-	return at
 }

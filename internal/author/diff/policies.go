@@ -1,0 +1,188 @@
+package diff
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/remit-pdp/remit/internal/author/prove"
+	"github.com/remit-pdp/remit/internal/engine/bundle"
+	"github.com/remit-pdp/remit/internal/rule/grant"
+	"github.com/remit-pdp/remit/internal/rule/limit"
+	"github.com/remit-pdp/remit/internal/rule/policy"
+	"github.com/remit-pdp/remit/internal/value/diag"
+)
+
+var kindOfResult = map[prove.Kind]Kind{prove.Tool: Tool, prove.Action: Action, prove.Approvers: Approvers}
+
+func (c *comparison) addProverResults(results []prove.Result) {
+	edits := findEdits(c.before, c.after)
+	for _, result := range results {
+		kind := kindOfResult[result.Kind]
+		c.subject(kind, result.Name)
+		c.needsSolver = c.needsSolver || result.NeedsSolver
+		isGone := kind == Tool && c.after.Contract(result.Name) == nil
+		if result.Verdict == Same || isGone && result.Verdict == Narrower {
+			continue
+		}
+		change := Change{Verdict: result.Verdict, Text: describeResult(result), Example: result.Example}
+		change.At, change.Gone = c.blame(result, edits)
+		c.add(kind, result.Name, change)
+	}
+}
+
+func describeResult(result prove.Result) string {
+	switch {
+	case result.Verdict == Narrower:
+		return "nothing more is allowed than before"
+	case result.Verdict == Wider && result.Example != nil:
+		return fmt.Sprintf("a request now %s; before, it %s", result.Example.After, result.Example.Before)
+	case result.NeedsSolver:
+		return "only a solver can say what the policies now allow"
+	}
+	return result.Reason
+}
+
+// edits are the enforced policies that are not in both bundles alike, by ID.
+type edits struct {
+	written map[string]*policy.Policy // new or changed, as the new bundle has them
+	removed map[string]*policy.Policy // as the old bundle has them
+	first   *policy.Policy            // of all the written ones; nil if there is none
+}
+
+func findEdits(before, after *bundle.Bundle) edits {
+	found := edits{written: map[string]*policy.Policy{}, removed: policiesByID(before)}
+	for _, p := range after.Policies.Policies() {
+		old := found.removed[p.ID]
+		delete(found.removed, p.ID)
+		if old != nil && old.Tier == p.Tier && old.Shadow == p.Shadow && old.SameRule(p) {
+			continue
+		}
+		found.written[p.ID] = p
+		if found.first == nil {
+			found.first = p
+		}
+	}
+	return found
+}
+
+func policiesByID(b *bundle.Bundle) map[string]*policy.Policy {
+	byID := make(map[string]*policy.Policy, len(b.Policies.Policies()))
+	for _, p := range b.Policies.Policies() {
+		byID[p.ID] = p
+	}
+	return byID
+}
+
+// blame returns the place of the edit that most likely led to a result. It has no bearing on the verdict.
+func (c *comparison) blame(result prove.Result, edits edits) (at diag.Position, gone bool) {
+	var suspects []string
+	if example := result.Example; example != nil {
+		suspects = slices.Concat(example.BeforePolicies, example.Policies)
+	}
+	if result.Kind == prove.Tool {
+		for _, p := range slices.Concat(enforced(c.after, result.Name), enforced(c.before, result.Name)) {
+			suspects = append(suspects, p.ID)
+		}
+	}
+	for _, id := range suspects {
+		if p := edits.written[id]; p != nil {
+			return p.At, false
+		}
+		if p := edits.removed[id]; p != nil {
+			return p.At, true
+		}
+	}
+	switch tool := c.after.Contract(result.Name); {
+	case result.Kind == prove.Tool && tool != nil:
+		return tool.At, false
+	case edits.first != nil:
+		return edits.first.At, false
+	}
+	return diag.Position{}, false
+}
+
+func enforced(b *bundle.Bundle, name string) []*policy.Policy {
+	tool := b.Policies.Tool(name)
+	if tool == nil {
+		return nil
+	}
+	return tool.Enforced()
+}
+
+// compareNotifyingPolicies looks for calls that still go ahead, and of which a channel is no longer told.
+func (c *comparison) compareNotifyingPolicies() {
+	now := policiesByID(c.after)
+	for _, old := range c.before.Policies.Policies() {
+		if old.Notify == "" || old.Shadow {
+			continue
+		}
+		p := now[old.ID]
+		if p == nil {
+			p = c.findRenamed(old)
+		}
+		change := Change{At: old.At, Gone: true}
+		if p != nil {
+			change = Change{At: p.At}
+		}
+		switch {
+		case p != nil && p.Notify != old.Notify:
+			change.Verdict = Wider
+			change.Text = "it no longer notifies " + old.Notify
+		case (p == nil || p.Shadow || !p.SameRule(old)) && c.isOverlapped(old):
+			change.Verdict = Undecided
+			change.Text = "another permit may now allow, with no notice to " + old.Notify + ", a call that this one matched"
+		default:
+			continue
+		}
+		c.add(Policy, old.ID, change)
+	}
+}
+
+// findRenamed is mostly for a policy with no @id, whose ID changes with its line.
+func (c *comparison) findRenamed(old *policy.Policy) *policy.Policy {
+	for _, p := range c.after.Policies.Policies() {
+		if p.Notify == old.Notify && p.SameRule(old) {
+			return p
+		}
+	}
+	return nil
+}
+
+// isOverlapped reports whether some other permit is now there for a tool that a permit was for.
+func (c *comparison) isOverlapped(old *policy.Policy) bool {
+	if old.Forbid {
+		return false // If a call that it stopped is now allowed, the prover says so.
+	}
+	isOther := func(p *policy.Policy) bool { return !p.Forbid && p.Notify != old.Notify }
+	for _, tool := range c.before.Contracts {
+		if slices.Contains(enforced(c.before, tool.Name), old) && slices.ContainsFunc(enforced(c.after, tool.Name), isOther) {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *comparison) findWhetherTaintOnlyRestricts() bool {
+	const attribute = "tainted"
+	for _, profile := range c.after.Profiles {
+		if strings.Contains(profile.Terms.Condition, attribute) {
+			return false
+		}
+	}
+	readsTaint := func(l *limit.Limit) bool { return strings.Contains(l.When, attribute) }
+	return !slices.ContainsFunc(c.after.Settings.Limits, readsTaint) && c.after.Policies.TaintOnlyRestricts()
+}
+
+// hasConditions reports whether a limit or a profile looks at a tool's calls in Cedar, which the prover does not cover.
+func (c *comparison) hasConditions(tool string) bool {
+	covers := func(profile *grant.Profile) bool {
+		return profile.Terms.Condition != "" && profile.Terms.Tool(tool) != nil
+	}
+	for _, profile := range c.after.Profiles {
+		if covers(profile) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(c.after.Limits(tool), func(l *limit.Limit) bool { return l.When != "" })
+}
