@@ -85,26 +85,30 @@ func selectsApprovalState(req *remitv1.ListApprovalsRequest, current remitv1.App
 // Approve records one person's yes to the call that they were shown. Saying it twice counts once.
 func (e *Engine) Approve(ctx context.Context, req *remitv1.ApproveRequest) (*remitv1.ApproveResponse, error) {
 	scope, err := accessInPerson(ctx, req.GetApprovalId())
-	if err := cmp.Or(err, checkNote(req.GetNote()), checkReuse(req.GetReuse())); err != nil {
+	if err := cmp.Or(err, checkSubmitted(req), checkReuse(req.GetReuse())); err != nil {
 		return nil, err
 	}
-	answered, err := e.changeRequest(ctx, scope, req.ApprovalId, func(w *state.Writer, view *approvals.View) error {
-		return view.Approve(w, req)
+	response := &remitv1.ApproveResponse{}
+	response.Approval, err = e.changeRequest(ctx, scope, req.ApprovalId, func(w *state.Writer, view *approvals.View) (err error) {
+		response.Receipt, err = view.SubmitApproval(w, req)
+		return err
 	})
-	return result(&remitv1.ApproveResponse{Approval: answered}, err)
+	return result(response, err)
 }
 
 // Reject refuses the call, also one that was approved and has not been made. The same call stays
 // refused for the time of its tier, and no earlier approval of its run allows later calls any more.
 func (e *Engine) Reject(ctx context.Context, req *remitv1.RejectRequest) (*remitv1.RejectResponse, error) {
 	scope, err := accessInPerson(ctx, req.GetApprovalId())
-	if err := cmp.Or(err, checkNote(req.GetNote()), bounded("tell", req.GetTell(), maxNoteBytes)); err != nil {
+	if err := cmp.Or(err, checkSubmitted(req), bounded("tell", req.GetTell(), maxNoteBytes)); err != nil {
 		return nil, err
 	}
-	answered, err := e.changeRequest(ctx, scope, req.ApprovalId, func(w *state.Writer, view *approvals.View) error {
-		return view.Reject(w, req)
+	response := &remitv1.RejectResponse{}
+	response.Approval, err = e.changeRequest(ctx, scope, req.ApprovalId, func(w *state.Writer, view *approvals.View) (err error) {
+		response.Receipt, err = view.SubmitRejection(w, req)
+		return err
 	})
-	return result(&remitv1.RejectResponse{Approval: answered}, err)
+	return result(response, err)
 }
 
 // AnswerInClient records what the user answered in the prompt of the enforcement point's client.
@@ -122,12 +126,12 @@ func (e *Engine) AnswerInClient(ctx context.Context, req *remitv1.AnswerInClient
 // WithdrawReuse stops an approval from allowing later calls. Its own call can still be made, unless it is rejected.
 func (e *Engine) WithdrawReuse(ctx context.Context, req *remitv1.WithdrawReuseRequest) (*remitv1.WithdrawReuseResponse, error) {
 	scope, err := accessID(ctx, "approval_id", ident.Approval, req.GetApprovalId())
-	if err := cmp.Or(needRoleOrUser(scope.Caller, operator), err, checkNote(req.GetNote())); err != nil {
+	if err := cmp.Or(needRoleOrUser(scope.Caller, operator), err, checkSubmitted(req)); err != nil {
 		return nil, err
 	}
 	response := &remitv1.WithdrawReuseResponse{}
 	response.Approval, err = e.changeRequest(ctx, scope, req.ApprovalId, func(w *state.Writer, view *approvals.View) (err error) {
-		response.Withdrawn, err = view.WithdrawReuse(w, req.Note)
+		response.Withdrawn, response.Receipt, err = view.SubmitWithdrawal(w, req)
 		return err
 	})
 	return result(response, err)

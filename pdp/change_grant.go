@@ -4,16 +4,19 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strconv"
 
 	"google.golang.org/protobuf/proto"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+	"github.com/remit-pdp/remit/internal/engine/audit"
 	"github.com/remit-pdp/remit/internal/engine/auth"
 	"github.com/remit-pdp/remit/internal/rule/grant"
 	"github.com/remit-pdp/remit/internal/value/fault"
 	"github.com/remit-pdp/remit/internal/value/ident"
 	"github.com/remit-pdp/remit/pdp/internal/grants"
 	"github.com/remit-pdp/remit/pdp/internal/state"
+	"github.com/remit-pdp/remit/pdp/internal/submit"
 )
 
 // IssueGrant issues a root grant, or a child that is no wider than its parent.
@@ -82,7 +85,7 @@ func (e *Engine) changeGrant(
 // RevokeGrant ends a grant and its descendants for good. No Commit that begins after it returns is allowed.
 func (e *Engine) RevokeGrant(ctx context.Context, req *remitv1.RevokeGrantRequest) (*remitv1.RevokeGrantResponse, error) {
 	scope, err := accessID(ctx, "grant_id", ident.Grant, req.GetGrantId())
-	if err := cmp.Or(err, checkNote(req.GetNote())); err != nil {
+	if err := cmp.Or(err, checkSubmitted(req)); err != nil {
 		return nil, err
 	}
 	response := &remitv1.RevokeGrantResponse{}
@@ -92,7 +95,7 @@ func (e *Engine) RevokeGrant(ctx context.Context, req *remitv1.RevokeGrantReques
 			return nil, err
 		}
 		return func(w *state.Writer) (err error) {
-			response.Grant, err = storeRevocation(w, prepared, req)
+			response.Grant, response.Receipt, err = submitRevocation(w, prepared, req)
 			return err
 		}, nil
 	})
@@ -115,6 +118,28 @@ func prepareRevocation(snap *state.Snapshot, req *remitv1.RevokeGrantRequest) (*
 		return nil, missingRole(snap.Caller, operator, issuer)
 	}
 	return grants.Revoke(snap, chain, req.Note), nil
+}
+
+// submitRevocation counts a grant as revoked already if an ancestor is.
+func submitRevocation(w *state.Writer, prepared *grants.Change, req *remitv1.RevokeGrantRequest) (*remitv1.Grant, *remitv1.Receipt, error) {
+	chain := w.Grants().Chain(req.GrantId)
+	if chain == nil {
+		return nil, nil, fault.Unknown("grant_id")
+	}
+	var revoked *remitv1.Grant
+	change := submit.Change{Version: strconv.FormatInt(chain.Leaf().Revision, 10), Make: func() (err error) {
+		revoked, err = storeRevocation(w, prepared, req)
+		return err
+	}}
+	if validity, ended := chain.State(w.Now); validity == remitv1.GrantState_GRANT_STATE_REVOKED {
+		change.Done = &submit.Deed{By: ended.UpdatedBy, At: ended.UpdatedAt}
+		change.Entry = grants.EntryAbout(audit.GrantRevoked, chain)
+	}
+	receipt, err := submit.Apply(w, req, change)
+	if err == nil && revoked == nil {
+		revoked = grants.Describe(&w.Snapshot, chain)
+	}
+	return revoked, receipt, err
 }
 
 // storeRevocation prepares the revocation again in the writer if the grant has changed. That is slower than starting

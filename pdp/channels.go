@@ -47,7 +47,7 @@ func (e *Engine) TestChannel(ctx context.Context, req *remitv1.TestChannelReques
 		Summary: fmt.Sprintf("This is a test of the channel %s. There is nothing to do.", req.Channel),
 		To:      to,
 	}
-	sample.Add("Sent by", scope.Caller.Name)
+	sample.Add("Sent by", scope.Caller.Who())
 	if e.options.ConsoleURL != "" {
 		sample.Links = []notify.Link{letter.ConsoleLink(e.options.ConsoleURL)}
 	}

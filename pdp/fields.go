@@ -1,6 +1,7 @@
 package pdp
 
 import (
+	"cmp"
 	"time"
 	"unicode/utf8"
 
@@ -8,6 +9,7 @@ import (
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/value/fault"
+	"github.com/remit-pdp/remit/pdp/internal/submit"
 )
 
 // The most bytes in a request's fields.
@@ -61,4 +63,13 @@ func checkRef(field string, ref *remitv1.EntityRef, entityType string) error {
 		return required(field+".id", ref.Id, maxNameBytes)
 	}
 	return nil
+}
+
+// checkSubmitted checks the fields that every request from a form has.
+func checkSubmitted(req submit.Request) error {
+	return cmp.Or(
+		checkNote(req.GetNote()),
+		bounded("submission.id", req.GetSubmission().GetId(), maxNameBytes),
+		bounded("submission.shown", req.GetSubmission().GetShown(), maxNameBytes),
+	)
 }

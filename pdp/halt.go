@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
-	"github.com/remit-pdp/remit/internal/engine/audit"
 	"github.com/remit-pdp/remit/internal/value/fault"
+	"github.com/remit-pdp/remit/pdp/internal/halts"
 	"github.com/remit-pdp/remit/pdp/internal/state"
 	"github.com/remit-pdp/remit/store"
 )
@@ -15,53 +15,45 @@ import (
 // Halt stops calls, from the very next decision on any replica.
 func (e *Engine) Halt(ctx context.Context, req *remitv1.HaltRequest) (*remitv1.HaltResponse, error) {
 	scope, target, err := accessTarget(ctx, req.GetTarget())
-	if err := cmp.Or(err, checkNote(req.GetNote())); err != nil {
+	if err := cmp.Or(err, checkSubmitted(req)); err != nil {
 		return nil, err
 	}
+	var halt state.Halt
 	response := &remitv1.HaltResponse{}
-	return result(response, e.state.Update(ctx, scope, func(w *state.Writer) error {
-		if err := checkTargetExists(&w.Snapshot, target); err != nil {
+	err = e.state.Update(ctx, scope, func(w *state.Writer) (err error) {
+		halt, response.Receipt, err = halts.Set(w, target, req)
+		if err != nil || w.Err() != nil {
 			return err
 		}
-		halt := state.NewHalt(target, scope.Caller.Name, req.Note)
-		halt.WritesOnly = req.WritesOnly
-		response.Halt = w.Halts().Set(halt).Message()
+		response.Halt = halts.Describe(&w.Snapshot, halt)
 		return nil
-	}))
-}
-
-// checkTargetExists keeps a halt that stops nothing, because of a slip, from looking as if it had worked.
-func checkTargetExists(snap *state.Snapshot, target state.HaltTarget) error {
-	switch {
-	case target.Kind == state.HaltGrant && snap.Grants().Chain(target.Name) == nil:
-		return fault.Unknown("target.grant_id")
-	case snap.Tenant != "" && !snap.TenantExists():
-		return fault.NotFound("target.tenant", "the tenant %s holds nothing", snap.Tenant)
-	case target.Kind == state.HaltTool && snap.Bundle.Contract(target.Name) == nil:
-		return fault.NotFound("target.tool", "no contract names the tool %q", target.Name)
+	})
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	// The halt is in force, so a failure of this look must not be reported as the halt's.
+	_ = e.state.View(ctx, scope, func(snap *state.Snapshot) error {
+		response.Halt.MatchesNothing = halts.MatchesNothing(snap, halt) && snap.Err() == nil
+		return nil
+	})
+	return response, nil
 }
 
 // Resume lifts the halt that has exactly this target.
 func (e *Engine) Resume(ctx context.Context, req *remitv1.ResumeRequest) (*remitv1.ResumeResponse, error) {
 	scope, target, err := accessTarget(ctx, req.GetTarget())
-	if err := cmp.Or(err, checkNote(req.GetNote())); err != nil {
+	if err := cmp.Or(err, checkSubmitted(req)); err != nil {
 		return nil, err
 	}
-	response := &remitv1.ResumeResponse{}
-	return result(response, e.state.Update(ctx, scope, func(w *state.Writer) error {
-		lifted, found := w.Halts().Lift(target)
-		if !found {
-			return fault.NotFound("target", "no halt has exactly this target")
-		}
-		response.Halt = lifted.Message()
-		w.Log(&audit.Entry{Kind: audit.Resumed, Note: req.Note, Change: w.JSON(response.Halt)})
-		return nil
-	}))
+	var response *remitv1.ResumeResponse
+	err = e.state.Update(ctx, scope, func(w *state.Writer) (err error) {
+		response, err = halts.Lift(w, target, req)
+		return err
+	})
+	return result(response, err)
 }
 
-// ListHalts lists the halts for every tenant, then each tenant's own.
+// ListHalts lists the halts for every tenant, then each tenant's own. A person with no role gets those that concern them.
 func (e *Engine) ListHalts(ctx context.Context, req *remitv1.ListHaltsRequest) (*remitv1.ListHaltsResponse, error) {
 	scope, err := access(ctx)
 	if req.GetTenant() != "" {
@@ -78,8 +70,15 @@ func (e *Engine) ListHalts(ctx context.Context, req *remitv1.ListHaltsRequest) (
 			tenants = visibleTenants(snap)
 		}
 		// The system's name sorts before every tenant's.
-		halts := snap.Halts().List(append([]store.Space{store.System}, tenants...), p.after)
-		response.Halts, response.NextPageToken = fill(p, halts, state.Halt.Message)
+		inForce := snap.Halts().List(append([]store.Space{store.System}, tenants...), p.after)
+		response.Halts, response.NextPageToken = fill(p, inForce, func(halt state.Halt) *remitv1.Halt {
+			if !halts.ConcernsCaller(snap, halt) {
+				return nil
+			}
+			described := halts.Describe(snap, halt)
+			described.MatchesNothing = req.GetCheckMatches() && halts.MatchesNothing(snap, halt)
+			return described
+		})
 		return nil
 	}))
 }

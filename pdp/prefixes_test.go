@@ -29,5 +29,6 @@ const (
 	idempotencyPrefix   = "i"
 	usagePrefix         = "U"
 	usageNotePrefix     = "V"
+	receiptPrefix       = "f"
 	duePrefix           = "d"
 )

@@ -169,7 +169,7 @@ func (s *bundleSwap) run(ctx context.Context, stored *state.Store, files bundle.
 		if err := s.compare(w.Bundles().Bundles, next); err != nil {
 			return err
 		}
-		w.Bundles().Activate(next, s.caller.Name, s.GetNote())
+		w.Bundles().Activate(next, s.caller.Who(), s.GetNote())
 		s.active = w.Bundles().LastActivation()
 		stored.Bundles.Add(next) // The updates that follow in this batch need it at once.
 		return nil

@@ -34,7 +34,7 @@ var recordKinds = map[store.Space][]string{
 		"!T", grantPrefix, entityPrefix, haltPrefix, historyPrefix, revisionPrefix, requestPrefix, budgetPrefix, counterPrefix,
 		runPrefix, approvalPrefix, callPrefix, inFlightPrefix, idempotencyPrefix, duePrefix, "t",
 		blobPrefix, blobPiecePrefix, counterScanKey, entityChangesPrefix, grantIndexPrefix + "l", grantIndexPrefix + "e",
-		usagePrefix + "d", usagePrefix + "m", usageNotePrefix,
+		usagePrefix + "d", usagePrefix + "m", usageNotePrefix, receiptPrefix,
 		"Lc", "Ld", "Le", "Lh", "Li", "Lo", "Lp", "Lr", "Ls", "Lt", "Nn", "Nq",
 	},
 }
@@ -135,7 +135,7 @@ func (r *rig) fillCalls(set *dataSet) {
 	r.is(r.reserve(set.Reserved, refund(g, 30), time.Minute), "allow")
 	r.approve(r.asks(refund(g, 600)), "olga")
 	set.Pending = r.asks(secretRefund(g))
-	must(r.Reject(r.person("olga"), &remitv1.RejectRequest{ApprovalId: r.asks(refund(g, 800)), Note: "no"}))
+	must(r.Reject(r.person("olga"), &remitv1.RejectRequest{ApprovalId: r.asks(refund(g, 800)), Note: "no", Submission: form("once", "")}))
 
 	large := r.issue(&spec{})
 	set.Large = large.Id

@@ -51,18 +51,20 @@ func (e *Engine) Reconcile(ctx context.Context, req *remitv1.ReconcileRequest) (
 		return nil, fault.Invalid("outcome", "it must be SUCCEEDED, FAILED or NOT_ATTEMPTED")
 	}
 	used, err := readUse(req.Outcome, req.Used)
-	if err := cmp.Or(err, bounded("effect_ref", req.EffectRef, maxEffectRefBytes), checkNote(req.Note)); err != nil {
+	if err := cmp.Or(err, bounded("effect_ref", req.EffectRef, maxEffectRefBytes), checkSubmitted(req)); err != nil {
 		return nil, err
 	}
 	scope.Timed = true // Nothing may be refunded before the time to act has passed.
-	status, err := e.changeCall(ctx, scope, func(w *state.Writer) (*state.Call, error) {
-		call := w.Calls().Get(req.DecisionId)
+	response := &remitv1.ReconcileResponse{}
+	response.Call, err = e.changeCall(ctx, scope, func(w *state.Writer) (call *state.Call, err error) {
+		call = w.Calls().Get(req.DecisionId)
 		if call == nil {
 			return nil, fault.Unknown("decision_id")
 		}
-		return call, settle.Reconcile(w, call, req, used)
+		response.Receipt, err = settle.Reconcile(w, call, req, used)
+		return call, err
 	})
-	return result(&remitv1.ReconcileResponse{Call: status}, err)
+	return result(response, err)
 }
 
 // changeCall runs change in the writer, and describes the call that it returns.

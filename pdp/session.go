@@ -35,7 +35,7 @@ func (e *Engine) CreateLink(ctx context.Context, _ *remitv1.CreateLinkRequest) (
 }
 
 // StartSession trades a key, an OIDC token or a link for a session that every replica knows.
-func (e *Engine) StartSession(ctx context.Context, _ *remitv1.StartSessionRequest) (*remitv1.StartSessionResponse, error) {
+func (e *Engine) StartSession(ctx context.Context, req *remitv1.StartSessionRequest) (*remitv1.StartSessionResponse, error) {
 	// A link is good for this RPC alone, so access would refuse it.
 	scope := state.Scope{Caller: auth.FromContext(ctx), Also: store.Shared}
 	if scope.Caller == nil || !scope.Caller.Link {
@@ -43,9 +43,12 @@ func (e *Engine) StartSession(ctx context.Context, _ *remitv1.StartSessionReques
 			return nil, err
 		}
 	}
+	if err := bounded("request_id", req.GetRequestId(), maxNameBytes); err != nil {
+		return nil, err
+	}
 	var session credential.Token
 	err := e.state.Update(ctx, scope, func(w *state.Writer) (err error) {
-		session, err = credential.StartSession(w)
+		session, err = credential.StartSession(w, req.GetRequestId())
 		return err
 	})
 	return result(&remitv1.StartSessionResponse{Token: session.Text, ExpiresAt: convert.Timestamp(session.ExpiresAt)}, err)

@@ -1,6 +1,7 @@
 package oversee
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"strconv"
@@ -129,7 +130,7 @@ func whoOf(e *audit.Entry) string {
 	if len(e.Agents) > 0 && e.DecisionID != "" {
 		return e.Agents[len(e.Agents)-1]
 	}
-	return e.Actor
+	return cmp.Or(e.ActorUser, e.Actor)
 }
 
 // entryCells shows a call by its decision, and any other entry by its grant.

@@ -3,9 +3,6 @@ package oversee
 import (
 	"context"
 	"errors"
-	"iter"
-
-	"google.golang.org/protobuf/proto"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/cli/base"
@@ -73,32 +70,12 @@ func (c *HaltCmd) Run(ctx context.Context, out *base.Printer, api *client.Client
 		return err
 	}
 	halt := response.Halt
-	defer warnIfNoGrantMatches(ctx, out, api, halt.Target)
+	if halt.MatchesNothing {
+		defer out.Notef("no live grant names it, so it stops only later ones; check the spelling with remit grants list\n")
+	}
 	return out.Result(halt, func() {
 		out.Printf("halted %s%s\n", phrase.Target(halt.Target), phrase.OnlyIf(halt.WritesOnly, ", writes only"))
 	})
-}
-
-// warnIfNoGrantMatches keeps a halt of a misspelt agent or user from looking as if it had stopped something.
-func warnIfNoGrantMatches(ctx context.Context, out *base.Printer, api *client.Client, target *remitv1.HaltTarget) {
-	filter := &remitv1.ListGrantsRequest{PageSize: 1}
-	switch {
-	case target.Agent != "":
-		filter.Subject = &remitv1.EntityRef{Type: "Agent", Id: target.Agent}
-	case target.User != "":
-		filter.User = &remitv1.EntityRef{Type: "User", Id: target.User}
-	default:
-		return
-	}
-	list := func(tenant string) iter.Seq2[*remitv1.Grant, error] {
-		request := proto.CloneOf(filter)
-		request.Tenant = tenant
-		return client.Pages(ctx, api.Grants.ListGrants, request, (*remitv1.ListGrantsResponse).GetGrants)
-	}
-	live, err := base.FromTenants(ctx, api, target.Tenant, 1, list)
-	if err == nil && len(live) == 0 {
-		out.Notef("no live grant names it, so it stops only later ones; check the spelling with remit grants list\n")
-	}
 }
 
 func listHalts(ctx context.Context, out *base.Printer, api *client.Client) error {

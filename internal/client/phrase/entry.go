@@ -49,6 +49,7 @@ func EntryNews(e *audit.Entry, told map[string][]string) (fields Fields) {
 	add("agents", strings.Join(e.Agents, " > "))
 	add("grants", Each(e.Grants, loggedGrant)...)
 	add("run", e.RunID)
+	add("by", e.ActorUser)
 	add("credential", e.Actor)
 	add("trace", e.TraceID)
 	add("bundle", e.BundleDigest)

@@ -93,6 +93,7 @@ func (b *body) front(e *Entry) {
 
 func (b *body) call(e *Entry, known *prepared) {
 	b.text(`,"actor":`, e.Actor)
+	b.text(`,"actor_user":`, e.ActorUser)
 	b.text(`,"trace_id":`, e.TraceID)
 	b.text(`,"user":`, e.User)
 	b.texts(`,"agents":`, e.Agents)

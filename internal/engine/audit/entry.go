@@ -39,6 +39,7 @@ const (
 	ReuseWithdrawn    Kind = "reuse_withdrawn"
 	Halted            Kind = "halted"
 	Resumed           Kind = "resumed"
+	AlreadyDone       Kind = "already_done"
 	TaintCleared      Kind = "taint_cleared"
 	KeyCreated        Kind = "key_created"
 	KeyRevoked        Kind = "key_revoked"
@@ -60,7 +61,7 @@ var Kinds = []Kind{
 	Authorize, Reserve, Commit, Release, Expire, Report, Unknown, Reconcile, GetCall, Explain, Evaluate, Search,
 	GrantIssued, GrantRevised, GrantRevoked, EntitiesPut, EntitiesDeleted, ApprovalRequested, Approved, Rejected,
 	Halted, Resumed, "tainted", TaintCleared, KeyCreated, KeyRevoked, BundleActivated, SecretRotated, Restored, Pruned,
-	LinkCreated, SignedIn, SignedOut, SecretPrepared, SecretRetired, BackedUp, ClockReset, ReuseWithdrawn,
+	LinkCreated, SignedIn, SignedOut, SecretPrepared, SecretRetired, BackedUp, ClockReset, ReuseWithdrawn, AlreadyDone,
 }
 
 // Entry is one event. Empty fields are left out of its line.
@@ -76,7 +77,8 @@ type Entry struct {
 	Tier       uint8     `json:"tier"` // the highest that applied, 0 to 4; decides retention
 	DecisionID string    `json:"decision_id"`
 	RunID      string    `json:"run_id"`
-	Actor      string    `json:"actor"` // the credential's name
+	Actor      string    `json:"actor"`      // the credential's name
+	ActorUser  string    `json:"actor_user"` // its user, if they signed in with the identity provider
 	TraceID    string    `json:"trace_id"`
 
 	User           string       `json:"user"`

@@ -2,8 +2,10 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
@@ -23,6 +25,8 @@ type Caller struct {
 	// SessionID is set for a console session, and for a Link, which can do nothing but start one.
 	SessionID string
 	Link      bool
+	// LinkSecret can be worked out only from a Link's token. The token of the session that it starts is derived from it.
+	LinkSecret []byte
 
 	// HeldBy is set if a token is in the hands of an agent, or of a client that is not Remit's own, and says which.
 	// Such a token keeps its roles, but is no proof that its user is there.
@@ -41,6 +45,17 @@ func (c *Caller) Has(roles ...remitv1.Role) bool {
 		return role == remitv1.Role_ROLE_ADMIN || slices.Contains(roles, role)
 	})
 }
+
+// ProviderUser is the user if they have signed in with the identity provider themselves, and else "".
+func (c *Caller) ProviderUser() string {
+	if c.HeldBy != "" || !strings.HasPrefix(c.Name, OIDCPrefix) {
+		return ""
+	}
+	return c.User
+}
+
+// Who names the caller to other people, to whom a provider's subject would mean nothing. Unlike Name, it is not unique.
+func (c *Caller) Who() string { return cmp.Or(c.ProviderUser(), c.Name) }
 
 // Covers reports whether the credential is good for a tenant.
 func (c *Caller) Covers(tenant string) bool {

@@ -3,6 +3,7 @@ package auth
 import (
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/base32"
 	"strings"
 )
 
@@ -25,4 +26,9 @@ func KeyID(token string) (string, bool) {
 func HashToken(token string) [sha256.Size]byte {
 	var buffer [128]byte
 	return sha256.Sum256(append(buffer[:0], token...))
+}
+
+// DeriveToken is NewToken for a token that has to come out the same again. The secret must be as hard to guess as a token.
+func DeriveToken(id string, secret []byte) string {
+	return tokenPrefix + id + "." + base32.StdEncoding.EncodeToString(secret[:20])
 }

@@ -126,6 +126,15 @@ func Awaits(request *record.Approval, user string, tier uint32, now int64) bool 
 	return tierUntil(tier, request.Votes) <= now
 }
 
+// HasLapsed reports whether a yes has outlived its time, so that its tier needs another. For T4 the last vote sets the time.
+func HasLapsed(request *record.Approval, vote *record.Vote, now int64) bool {
+	until := vote.ValidUntil
+	if vote.Tier == Two {
+		until = tierUntil(Two, request.Votes)
+	}
+	return vote.Approved && until != 0 && until <= now
+}
+
 // Missing says how many more people must approve for a tier, and whether one of them must be an owner.
 func Missing(request *record.Approval, tier uint32, now int64) (people int, owner bool) {
 	if now < tierUntil(tier, request.Votes) {

@@ -6,10 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
 const domain = "remit"
@@ -59,6 +61,35 @@ func Cause(err error) string {
 		}
 	}
 	return ""
+}
+
+// Blamed returns the field that Field was given, or "".
+func Blamed(err error) string {
+	for _, detail := range status.Convert(err).Details() {
+		if request, ok := detail.(*errdetails.BadRequest); ok && len(request.FieldViolations) > 0 {
+			return request.FieldViolations[0].GetField()
+		}
+	}
+	return ""
+}
+
+// Until adds to an error the time from which the same request would not be refused for that cause.
+func Until(err error, end time.Time) error {
+	detailed, failure := status.Convert(err).WithDetails(timestamppb.New(end))
+	if failure != nil {
+		return err
+	}
+	return detailed.Err()
+}
+
+// End returns the time that Until was given, or nil.
+func End(err error) *timestamppb.Timestamp {
+	for _, detail := range status.Convert(err).Details() {
+		if end, ok := detail.(*timestamppb.Timestamp); ok {
+			return end
+		}
+	}
+	return nil
 }
 
 func build(code codes.Code, cause, field, description string) error {

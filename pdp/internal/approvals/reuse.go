@@ -85,7 +85,7 @@ func (v *View) WithdrawReuse(w *state.Writer, note string) (bool, error) {
 	switch {
 	case !v.Visible():
 		return false, fault.Unknown("approval_id")
-	case !v.involved() && !v.voted() && !v.caller.Has(remitv1.Role_ROLE_OPERATOR):
+	case !v.mayWithdraw():
 		return false, v.notAnApprover()
 	case len(v.reuses) == 0:
 		return false, nil
@@ -94,6 +94,11 @@ func (v *View) WithdrawReuse(w *state.Writer, note string) (bool, error) {
 	entry := convert.ApprovalEntry(audit.ReuseWithdrawn, v.request.Approval)
 	entry.Note = note
 	w.Log(entry)
+	w.SaveReceipt(v.lastWithdrawal(), &record.Receipt{DoneBy: v.caller.Who(), DoneAt: w.Now})
 	v.Refresh(&w.Snapshot, v.request)
 	return true, nil
+}
+
+func (v *View) mayWithdraw() bool {
+	return v.involved() || v.voted() || v.caller.Has(remitv1.Role_ROLE_OPERATOR)
 }

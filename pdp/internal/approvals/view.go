@@ -31,14 +31,15 @@ type View struct {
 	inClient bool             // the caller passes on what the call's user answered in the client
 
 	// These follow the latest Refresh.
-	request  *state.Approval
-	current  remitv1.ApprovalState
-	until    int64
-	now      int64
-	settings *bundle.Settings
-	keyring  *secret.Keyring
-	reuses   []*record.Reuse // the request's votes that allow later calls now
-	outdated string          // what has changed, so that no vote can allow later calls; empty if nothing has
+	request   *state.Approval
+	current   remitv1.ApprovalState
+	until     int64
+	now       int64
+	settings  *bundle.Settings
+	keyring   *secret.Keyring
+	reuses    []*record.Reuse // the request's votes that allow later calls now
+	obstacles *remitv1.Obstacles
+	outdated  string // what has changed, so that no vote can allow later calls; empty if nothing has
 }
 
 // NewView asks the approvers' policies about the snapshot's caller, so it is not for the writer.
@@ -64,6 +65,7 @@ func (v *View) Refresh(snap *state.Snapshot, request *state.Approval) {
 	v.keyring = snap.System.Keyring
 	v.reuses = snap.Approvals().Reuses(request)
 	v.outdated = whatChanged(snap, request)
+	v.obstacles = obstacles(snap, request, v.current)
 }
 
 func (v *View) isCaller(user string) bool { return user != "" && user == v.user }
@@ -101,11 +103,13 @@ func (v *View) needsStepUp() bool {
 func (v *View) Message() *remitv1.Approval {
 	message := convert.Approval(v.tenant, v.whole)
 	message.State = v.current
-	message.Votes = convert.Each(v.request.Votes, convert.Vote)
+	message.Votes = convert.Each(v.request.Votes, v.describeVote)
 	message.Reuses = convert.Each(v.reuses, convert.Reuse)
 	if !approval.IsOpen(v.current) {
 		return message
 	}
+	message.Obstacles = v.obstacles
+	message.MayReject = v.involved() && v.caller.HeldBy == ""
 	message.ExpiresAt = convert.Timestamp(v.until)
 	message.ClientMayAnswer = v.current == remitv1.ApprovalState_APPROVAL_STATE_PENDING && v.callerMayRelay()
 	if arguments, ok := v.keyring.Unseal(v.whole.SealedArguments); ok && (v.involved() || message.ClientMayAnswer) {
@@ -123,4 +127,10 @@ func (v *View) Message() *remitv1.Approval {
 		message.SuggestedWithin = convert.Within(v.request.ReuseBasis.SuggestedWithin)
 	}
 	return message
+}
+
+func (v *View) describeVote(vote *record.Vote) *remitv1.Vote {
+	described := convert.Vote(vote)
+	described.Lapsed = approval.IsOpen(v.current) && approval.HasLapsed(v.request.Approval, vote, v.now)
+	return described
 }

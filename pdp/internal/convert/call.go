@@ -84,30 +84,45 @@ func DescribeCall(entry audit.Entry, call *record.Call) *audit.Entry {
 // CallNotice starts a notice about a call.
 func CallNotice(call *record.Call, kind remitv1.NoticeKind, message string) *remitv1.Notice {
 	return &remitv1.Notice{
-		Kind:       kind,
-		Message:    message,
-		DecisionId: call.DecisionId,
-		RunId:      call.RunId,
-		Delegator:  User(call.User),
-		Agent:      Agent(Last(call.Agents)),
-		Tool:       call.Tool,
-		Resources:  Resources(FirstResources(call.Resources)),
+		Kind:          kind,
+		Message:       message,
+		DecisionId:    call.DecisionId,
+		RunId:         call.RunId,
+		Delegator:     User(call.User),
+		Agent:         Agent(Last(call.Agents)),
+		Tool:          call.Tool,
+		Resources:     Resources(FirstResources(call.Resources)),
+		ResourceCount: resourceCount(call),
 	}
 }
 
 // TaintSource names a call as what tainted its run.
 func TaintSource(call *record.Call) *record.TaintSource {
-	return &record.TaintSource{Tool: call.Tool, Resources: FirstResources(call.Resources), DecisionId: call.DecisionId}
+	return &record.TaintSource{
+		Tool:          call.Tool,
+		Resources:     FirstResources(call.Resources),
+		ResourceCount: resourceCount(call),
+		DecisionId:    call.DecisionId,
+	}
+}
+
+// resourceCount is 0 for a call that was stored with its resources apart and uncounted.
+func resourceCount(call *record.Call) int32 {
+	if call.Apart.GetResources() != nil {
+		return call.Apart.ResourceCount
+	}
+	return int32(len(call.Resources))
 }
 
 // Taint converts the stored sources of a run's taint.
 func Taint(sources []*record.TaintSource) []*remitv1.TaintSource {
 	return Each(sources, func(source *record.TaintSource) *remitv1.TaintSource {
 		return &remitv1.TaintSource{
-			Tool:       source.Tool,
-			Resources:  Resources(source.Resources),
-			DecisionId: source.DecisionId,
-			Time:       Timestamp(source.Time),
+			Tool:          source.Tool,
+			Resources:     Resources(source.Resources),
+			ResourceCount: source.ResourceCount,
+			DecisionId:    source.DecisionId,
+			Time:          Timestamp(source.Time),
 		}
 	})
 }

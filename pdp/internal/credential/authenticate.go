@@ -69,7 +69,7 @@ func matches(token string, storedHash []byte) bool {
 	return subtle.ConstantTimeCompare(hash[:], storedHash) == 1
 }
 
-// newToken returns a token for a key or a session, and the hash of it that is stored.
+// newToken returns a token for a key, and the hash of it that is stored.
 func newToken(id string) (token string, hash []byte) {
 	token = auth.NewToken(id)
 	sum := auth.HashToken(token)

@@ -3,9 +3,12 @@ package credential
 import (
 	"bytes"
 	"context"
+	"crypto/hmac"
+	"crypto/sha256"
 	"time"
 
 	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/proto"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/engine/audit"
@@ -35,24 +38,63 @@ func CreateLink(w *state.Writer) Token {
 	link := newSession(w)
 	link.Link = true
 	link.ExpiresAt = w.After(linkLife)
-	return addSession(w, audit.LinkCreated, link)
+	id := ident.New(ident.Session, "", w.Time())
+	return addSession(w, audit.LinkCreated, id, auth.NewToken(id), link)
 }
 
-// StartSession makes a session for the caller, and uses up the link if that is what the caller has shown.
-func StartSession(w *state.Writer) (Token, error) {
-	session := newSession(w)
-	if w.Caller.Link {
-		session = w.Credentials().TakeSession(w.Caller.SessionID)
-		if session == nil {
-			return Token{}, sessionEnded()
-		}
+// StartSession makes a session for the caller, and uses up the link if that is what the caller has shown. The same link and
+// request ID get the same session again. The ID may be empty.
+func StartSession(w *state.Writer, requestID string) (Token, error) {
+	id := ident.New(ident.Session, "", w.Time())
+	if !w.Caller.Link {
+		return start(w, id, auth.NewToken(id), newSession(w)), nil
 	}
+	link := w.Credentials().Session(w.Caller.SessionID)
+	switch {
+	case link == nil:
+		return Token{}, sessionEnded()
+	case link.StartedSession != "":
+		return startedBy(w, link, requestID)
+	case requestID == "":
+		w.Credentials().TakeSession(w.Caller.SessionID)
+		return start(w, id, auth.NewToken(id), link), nil
+	}
+	used := proto.CloneOf(link)
+	used.UsedTokenHash = link.TokenHash
+	used.TokenHash = nil
+	used.StartedSession = id
+	w.Credentials().ReplaceSession(w.Caller.SessionID, used)
+	return start(w, id, tokenFromLink(w, id, requestID), link), nil
+}
+
+func start(w *state.Writer, id, token string, session *record.Session) Token {
 	session.Link = false
 	session.ExpiresAt = w.After(providerSessionLife)
 	if session.KeyId != "" {
 		session.ExpiresAt = w.After(keySessionLife)
 	}
-	return addSession(w, audit.SignedIn, session), nil
+	return addSession(w, audit.SignedIn, id, token, session)
+}
+
+// startedBy returns the session that a used link started, if it still lasts and the request is the one that started it.
+func startedBy(w *state.Writer, link *record.Session, requestID string) (Token, error) {
+	session := w.Credentials().Session(link.StartedSession)
+	token := tokenFromLink(w, link.StartedSession, requestID)
+	if session == nil || !matches(token, session.TokenHash) {
+		return Token{}, sessionEnded()
+	}
+	return Token{Text: token, ExpiresAt: session.ExpiresAt}, nil
+}
+
+// tokenFromLink needs both the link's token and the request's ID, neither of which is stored.
+func tokenFromLink(w *state.Writer, sessionID, requestID string) string {
+	return auth.DeriveToken(sessionID, keyedHash(w.Caller.LinkSecret, requestID))
+}
+
+func keyedHash(key []byte, text string) []byte {
+	mac := hmac.New(sha256.New, key)
+	mac.Write([]byte(text))
+	return mac.Sum(nil)
 }
 
 // EndSession ends the caller's session.
@@ -74,10 +116,9 @@ func newSession(w *state.Writer) *record.Session {
 	return session
 }
 
-func addSession(w *state.Writer, kind audit.Kind, session *record.Session) Token {
-	id := ident.New(ident.Session, "", w.Time())
-	token, hash := newToken(id)
-	session.TokenHash = hash
+func addSession(w *state.Writer, kind audit.Kind, id, token string, session *record.Session) Token {
+	hash := auth.HashToken(token)
+	session.TokenHash = hash[:]
 	w.Credentials().AddSession(id, session)
 	described := &remitv1.Key{
 		Id:         session.KeyId,
@@ -93,7 +134,7 @@ func (s *Service) checkSession(ctx context.Context, id, token string) (*auth.Cal
 	err := s.store.View(ctx, state.Scope{}, func(snap *state.Snapshot) error {
 		session = snap.Credentials().Session(id)
 		switch {
-		case session == nil || !matches(token, session.TokenHash):
+		case session == nil || !matches(token, session.TokenHash) && !matches(token, session.UsedTokenHash):
 			return sessionEnded()
 		case snap.Now >= session.ExpiresAt || !bytes.Equal(session.Epoch, snap.System.Epoch):
 			return sessionEnded()
@@ -110,7 +151,7 @@ func (s *Service) checkSession(ctx context.Context, id, token string) (*auth.Cal
 		return nil, err
 	}
 	if session.Link {
-		return &auth.Caller{Name: session.Name, SessionID: id, Link: true}, nil
+		return &auth.Caller{Name: session.Name, SessionID: id, Link: true, LinkSecret: keyedHash([]byte(token), "session")}, nil
 	}
 	roles := convert.Roles(session.Roles)
 	return &auth.Caller{Name: session.Name, SessionID: id, Tenants: session.Tenants, Roles: roles, User: session.User}, nil

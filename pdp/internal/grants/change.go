@@ -38,20 +38,20 @@ func noChange(snap *state.Snapshot, chain grant.Chain) *Change {
 // newChange describes next, which goes below parents, for the API and for the log.
 func newChange(snap *state.Snapshot, kind audit.Kind, parents grant.Chain, next *record.Grant) *Change {
 	next.UpdatedAt = snap.Now
-	next.UpdatedBy = snap.Caller.Name
+	next.UpdatedBy = snap.Caller.Who()
 	c := noChange(snap, append(slices.Clip(parents), grant.New(next)).InForce(snap.Bundle.Profiles))
-	c.entry = audit.Entry{
-		Kind:         kind,
-		RunID:        next.RunId,
-		User:         next.User,
-		Agents:       c.after.Agents(),
-		Grants:       convert.LoggedGrants(c.after),
-		BundleDigest: snap.Bundle.Digest,
-		Note:         next.Note,
-		Change:       snap.JSON(c.Grant.Spec),
-	}
+	c.entry = *EntryAbout(kind, c.after)
+	c.entry.BundleDigest = snap.Bundle.Digest
+	c.entry.Note = next.Note
+	c.entry.Change = snap.JSON(c.Grant.Spec)
 	c.entry.Prepare()
 	return c
+}
+
+// EntryAbout starts an audit entry about the leaf of a chain.
+func EntryAbout(kind audit.Kind, chain grant.Chain) *audit.Entry {
+	leaf := chain.Leaf()
+	return &audit.Entry{Kind: kind, RunID: leaf.RunId, User: leaf.User, Agents: chain.Agents(), Grants: convert.LoggedGrants(chain)}
 }
 
 // Store writes and logs the change. It returns state.ErrChanged if the grants or the bundle are no longer those that the

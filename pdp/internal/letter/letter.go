@@ -12,6 +12,7 @@ import (
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/engine/bundle"
 	"github.com/remit-pdp/remit/internal/engine/notify"
+	"github.com/remit-pdp/remit/internal/rule/contract"
 	"github.com/remit-pdp/remit/internal/value/diag"
 	"github.com/remit-pdp/remit/pdp/internal/convert"
 	"github.com/remit-pdp/remit/pdp/internal/state"
@@ -86,15 +87,12 @@ func ConsoleLink(consoleURL string) notify.Link {
 // isAuthorsLink reports whether a notice's undo is a URL whose host the contract fixes. The rest is the tool's to fill in.
 func (w Writer) isAuthorsLink(notice *remitv1.Notice) bool {
 	tool := w.Snapshot.Bundle.Policies.Tool(notice.Tool)
-	if tool == nil || strings.Contains(notice.Undo, " ") || diag.Printable(notice.Undo) != notice.Undo {
+	if tool == nil || !contract.IsUndoLink(notice.Undo) || diag.Printable(notice.Undo) != notice.Undo {
 		return false
 	}
-	fixed, _, _ := strings.Cut(tool.Contract.Undo, "{effect_ref}")
+	fixed, _, _ := strings.Cut(tool.Contract.Undo, contract.EffectRef)
 	start, err := url.Parse(fixed)
-	if err != nil || start.Scheme != "https" && start.Scheme != "http" {
-		return false
-	}
-	return start.Host != "" && start.Path != "" && strings.HasPrefix(notice.Undo, fixed)
+	return err == nil && start.Host != "" && start.Path != "" && strings.HasPrefix(notice.Undo, fixed)
 }
 
 // addResources is for a channel that shows arguments, since a resource is taken from them and can be a whole command.

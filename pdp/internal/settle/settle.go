@@ -10,8 +10,8 @@ import (
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/engine/audit"
-	"github.com/remit-pdp/remit/internal/engine/source"
 	"github.com/remit-pdp/remit/internal/rule/approval"
+	"github.com/remit-pdp/remit/internal/rule/contract"
 	"github.com/remit-pdp/remit/internal/value/amount"
 	"github.com/remit-pdp/remit/pdp/internal/convert"
 	"github.com/remit-pdp/remit/pdp/internal/ledger"
@@ -105,18 +105,8 @@ func notifyEffect(w *state.Writer, call *state.Call) {
 	message := fmt.Sprintf("The agent %q called %s%s", convert.Last(call.Agents), call.Tool, ending)
 	notice := convert.CallNotice(call.Call, remitv1.NoticeKind_NOTICE_KIND_CALL, message)
 	if call.Undo != "" {
-		notice.Undo = fillUndo(call.Undo, call.EffectRef)
+		notice.Undo = contract.FillUndo(call.Undo, call.EffectRef)
 		notice.UndoBefore = convert.Timestamp(w.After(w.Bundle.Settings.TierTime[approval.Notice]))
 	}
 	w.Notify(state.Notice{Notice: notice})
-}
-
-func fillUndo(template, effectRef string) string {
-	if effectRef == "" {
-		return template // Without its placeholder, a URL could name something else.
-	}
-	if strings.Contains(template, "://") {
-		effectRef = source.Escape(effectRef)
-	}
-	return strings.ReplaceAll(template, "{effect_ref}", effectRef)
 }

@@ -43,6 +43,8 @@ func (s *spaceCheck) record(value []byte) {
 		s.decode(value, &record.BundlePart{})
 	case sessionPrefix:
 		s.session(value)
+	case receiptPrefix:
+		s.receipt(value)
 	case entityPrefix:
 		s.entity(value)
 	case historyPrefix:

@@ -120,6 +120,11 @@ func (c CredentialWriter) AddSession(sessionID string, session *record.Session) 
 	c.w.reschedule(store.Shared, key, never, session.ExpiresAt)
 }
 
+// ReplaceSession stores a session again. Its expiry must be as it was.
+func (c CredentialWriter) ReplaceSession(sessionID string, session *record.Session) {
+	c.w.save(store.Shared, idKey(sessionPrefix, sessionID), session)
+}
+
 // TakeSession removes a session and returns it, or nil if another request took it first.
 func (c CredentialWriter) TakeSession(sessionID string) *record.Session {
 	session := c.Session(sessionID)

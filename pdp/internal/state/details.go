@@ -57,6 +57,7 @@ func Pack(details Details) (Packed, error) {
 		}
 		apart.Resources = packed.blobs.add(list)
 		apart.ResourcesDigest = digest
+		apart.ResourceCount = int32(len(details.Resources))
 		packed.small.Resources = convert.FirstResources(details.Resources)
 	}
 	if len(packed.blobs) > 0 {

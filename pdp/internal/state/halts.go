@@ -2,6 +2,9 @@ package state
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"iter"
 	"strings"
 
@@ -68,6 +71,15 @@ func (h Halt) Message() *remitv1.Halt {
 	}
 }
 
+// Version tells the halt from every other that its target has had or will have.
+func (h Halt) Version() string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d %t %q %q", h.HaltedAt, h.WritesOnly, h.HaltedBy, h.Note))
+	return hex.EncodeToString(sum[:12])
+}
+
+// StopsAsMuchAs compares two halts of one target.
+func (h Halt) StopsAsMuchAs(other Halt) bool { return other.WritesOnly || !h.WritesOnly }
+
 // Halts reads the halts of a tenant and of the system.
 type Halts struct{ s *Snapshot }
 
@@ -76,9 +88,15 @@ func (s *Snapshot) Halts() Halts { return Halts{s} }
 
 // Covering returns a halt that stops a call of the tool under the chain, or nil.
 func (h Halts) Covering(chain grant.Chain, tool string, writes bool) *record.Halt {
+	halt, _ := h.Stopping(chain, tool, writes)
+	return halt.Halt
+}
+
+// Stopping is Covering that also says where the halt is in force.
+func (h Halts) Stopping(chain grant.Chain, tool string, writes bool) (halt Halt, found bool) {
 	s := h.s
 	if len(s.System.Halts) == 0 && len(s.tenant.GetHalts()) == 0 {
-		return nil
+		return Halt{}, false
 	}
 	targets := []HaltTarget{{Kind: HaltEverything}, {Kind: HaltTenant}, {Kind: HaltTool, Name: tool}, {Kind: HaltUser, Name: chain[0].User}}
 	for _, g := range chain {
@@ -90,13 +108,13 @@ func (h Halts) Covering(chain grant.Chain, tool string, writes bool) *record.Hal
 				continue
 			}
 			target.Space = space
-			halt := h.get(target)
-			if halt != nil && (writes || !halt.WritesOnly) {
-				return halt
+			halt, found := h.Get(target)
+			if found && (writes || !halt.WritesOnly) {
+				return halt, true
 			}
 		}
 	}
-	return nil
+	return Halt{}, false
 }
 
 // counts says how many halts of each kind there are, so that a decision looks up only those.
@@ -115,8 +133,10 @@ func (h Halts) Count() (total int64) {
 	return total
 }
 
-func (h Halts) get(target HaltTarget) *record.Halt {
-	return load[record.Halt](h.s, target.Space, haltKey(target.Kind, target.Name))
+// Get returns the halt that has exactly this target.
+func (h Halts) Get(target HaltTarget) (halt Halt, found bool) {
+	stored := load[record.Halt](h.s, target.Space, haltKey(target.Kind, target.Name))
+	return Halt{stored, target.Space}, stored != nil
 }
 
 // List yields the halts of some spaces, which must be in order, each with its position.
@@ -153,11 +173,11 @@ func (w *Writer) Halts() HaltWriter { return HaltWriter{w.Snapshot.Halts(), w} }
 func (h HaltWriter) Set(halt Halt) Halt {
 	w := h.w
 	target := HaltTarget{Space: halt.Space, Kind: halt.Kind, Name: halt.Name}
-	earlier := h.get(target)
-	if earlier == nil {
+	earlier, found := h.Get(target)
+	if !found {
 		h.count(target, +1)
-	} else if halt.WritesOnly || !earlier.WritesOnly {
-		return Halt{earlier, halt.Space}
+	} else if earlier.StopsAsMuchAs(halt) {
+		return earlier
 	}
 	halt.HaltedAt = w.Now
 	w.save(halt.Space, haltKey(halt.Kind, halt.Name), halt.Halt)
@@ -167,13 +187,13 @@ func (h HaltWriter) Set(halt Halt) Halt {
 
 // Lift removes the halt that has exactly this target, and returns it.
 func (h HaltWriter) Lift(target HaltTarget) (lifted Halt, found bool) {
-	halt := h.get(target)
-	if halt == nil {
+	lifted, found = h.Get(target)
+	if !found {
 		return Halt{}, false
 	}
 	h.w.delete(target.Space, haltKey(target.Kind, target.Name))
 	h.count(target, -1)
-	return Halt{halt, target.Space}, true
+	return lifted, true
 }
 
 func (h HaltWriter) count(target HaltTarget, change int64) {

@@ -22,7 +22,7 @@ import (
 //	shared  P name                BundlePart, of a bundle or of a file of entities
 //	        u KEY                 TIME of the key's last use
 //	        s SESSION             Session
-//	        l, m, d, t            as in a tenant, for system-wide limits
+//	        f, l, m, d, t         as in a tenant, for system-wide halts and limits
 //	tenant  !T                    Tenant
 //	        !g GRANT              Grant
 //	        !e type 0 id          an entity, in Cedar's JSON
@@ -47,6 +47,7 @@ import (
 //	        i user agent key      CALL that holds an idempotency key, as a committed or a reserved one
 //	        U span by DAY name    Usage of a day or of a month, which usage.go describes
 //	        V CALL                UsageChanges that are not in those yet
+//	        f hash                Receipt of a form
 //	        d TIME key            the sweeper looks at key then
 //	        t                     TIME of the latest change
 const (
@@ -84,6 +85,7 @@ const (
 	idempotencyPrefix   = "i"
 	usagePrefix         = "U"
 	usageNotePrefix     = "V"
+	receiptPrefix       = "f"
 	duePrefix           = "d"
 )
 

@@ -55,7 +55,8 @@ func (g GrantWriter) forgetRun(run *record.Grant) {
 
 // IsHalted reports whether a grant has a halt of its own.
 func (h Halts) IsHalted(grantID string) bool {
-	return h.get(HaltTarget{Space: h.s.Tenant, Kind: HaltGrant, Name: grantID}) != nil
+	_, found := h.Get(HaltTarget{Space: h.s.Tenant, Kind: HaltGrant, Name: grantID})
+	return found
 }
 
 func (s *spaceCheck) runName(value []byte) {

@@ -2,7 +2,6 @@ package state
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -104,6 +103,19 @@ func (s *Snapshot) Tenants() []store.Space {
 	return slices.DeleteFunc(spaces, func(space store.Space) bool { return space == store.System || space == store.Shared })
 }
 
+// InTenant runs fn on the same moment in another tenant. A read that fails there makes this transaction fail.
+func (s *Snapshot) InTenant(tenant store.Space, fn func(*Snapshot)) {
+	if tenant == s.Tenant {
+		fn(s)
+		return
+	}
+	other := *s
+	other.Tenant = tenant
+	other.tenant = decodeCached(s, s.store.caches.tenants, tenant, []byte(tenantKey))
+	fn(&other)
+	s.Fail(other.err)
+}
+
 // NewDecisionID returns an ID that is good only for finding a decision in the log.
 func (s *Snapshot) NewDecisionID() string {
 	if !s.TenantExists() {
@@ -126,9 +138,13 @@ func (s *Snapshot) Attribute(entry *audit.Entry) *audit.Entry {
 	if entry.Time.IsZero() {
 		entry.Time = s.Time()
 	}
-	if s.Caller != nil {
-		entry.Actor = cmp.Or(entry.Actor, s.Caller.Name)
-		entry.TraceID = s.Caller.TraceID
+	if s.Caller == nil {
+		return entry
+	}
+	entry.TraceID = s.Caller.TraceID
+	if entry.Actor == "" || entry.Actor == s.Caller.Who() {
+		entry.Actor = s.Caller.Name
+		entry.ActorUser = s.Caller.ProviderUser()
 	}
 	return entry
 }

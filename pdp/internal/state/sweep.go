@@ -118,7 +118,7 @@ func (w *Writer) tidy(space store.Space, key, value []byte, overdue func(*Writer
 		w.tidyCounter(space, key)
 	case historyPrefix:
 		w.forgetHistory(numberIn(rest), value)
-	case sessionPrefix, partPrefix:
+	case sessionPrefix, partPrefix, receiptPrefix:
 		w.delete(space, key)
 	}
 }

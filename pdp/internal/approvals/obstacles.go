@@ -1,0 +1,56 @@
+package approvals
+
+import (
+	"google.golang.org/protobuf/proto"
+
+	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+	"github.com/remit-pdp/remit/internal/rule/approval"
+	"github.com/remit-pdp/remit/internal/rule/grant"
+	"github.com/remit-pdp/remit/pdp/internal/convert"
+	"github.com/remit-pdp/remit/pdp/internal/halts"
+	"github.com/remit-pdp/remit/pdp/internal/ledger"
+	"github.com/remit-pdp/remit/pdp/internal/state"
+)
+
+// obstacles asks those steps of a decision that need only what a request stores. It is nil if they all pass, or if the
+// request is not open.
+func obstacles(snap *state.Snapshot, request *state.Approval, current remitv1.ApprovalState) *remitv1.Obstacles {
+	if !approval.IsOpen(current) {
+		return nil
+	}
+	chain := snap.Grants().Chain(request.GrantId)
+	if chain == nil {
+		return nil
+	}
+	tool := snap.Bundle.Contract(request.Tool)
+	hopsLeft, _ := chain.HopsLeft()
+	found := &remitv1.Obstacles{
+		Shortfall:      shortfall(snap, chain, request, current),
+		ToolNotGranted: tool == nil || hopsLeft < 0 || chain.Lacking(tool) != nil,
+		Tainted:        len(request.Taint) == 0 && snap.Run(request.RunId).Tainted(),
+	}
+	if halt, halted := snap.Halts().Stopping(chain, request.Tool, tool != nil && tool.Class.Writes()); halted {
+		found.Halt = halts.Describe(snap, halt)
+	}
+	if proto.Size(found) == 0 {
+		return nil
+	}
+	return found
+}
+
+func shortfall(snap *state.Snapshot, chain grant.Chain, request *state.Approval, current remitv1.ApprovalState) *remitv1.Shortfall {
+	tallies := ledger.New(snap)
+	cost := convert.Costs(request.Cost)
+	for _, g := range chain {
+		for _, budget := range g.Budgets {
+			claim := tallies.Read(ledger.BudgetClaim(g, budget, cost))
+			if claim.Tally != nil && current == remitv1.ApprovalState_APPROVAL_STATE_APPROVED {
+				claim.OwnHold = min(claim.Wanted, claim.Tally.Held()) // The call itself may have been reserved by now.
+			}
+			if !claim.Fits() {
+				return &remitv1.Shortfall{GrantId: g.Id, Unit: claim.Unit, Requested: claim.Wanted.String(), Remaining: claim.Remaining().String()}
+			}
+		}
+	}
+	return nil
+}
