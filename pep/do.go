@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 	"unicode/utf8"
@@ -43,9 +44,13 @@ func (c *Client) authorize(ctx context.Context, call Call) (*remitv1.Decision, e
 		}
 		decision := response.GetDecision()
 		needsApproval := decision.GetVerdict() == remitv1.Verdict_VERDICT_APPROVAL_REQUIRED
-		if !needsApproval || !c.answeredBy(ctx, decision.GetApprovalId(), waitUntil) {
-			return decision, refusal(decision)
+		if needsApproval && c.answeredBy(ctx, decision.GetApprovalId(), waitUntil) {
+			continue
 		}
+		if needsApproval && errors.Is(ctx.Err(), context.Canceled) {
+			return nil, fmt.Errorf("%w: %w", ctx.Err(), refusal(decision)) // The request stays open.
+		}
+		return decision, refusal(decision)
 	}
 }
 
@@ -63,7 +68,7 @@ func (c *Client) commitAndAct(ctx context.Context, decisionID string, call Call,
 	if err == nil {
 		err = refusal(decision)
 		// A refusal of a repeated Commit is different: the first Commit was applied, and must be given back.
-		if err != nil && !decision.GetReplayed() {
+		if isKnownRefusal(decision) && !decision.GetReplayed() {
 			return Result{}, err
 		}
 	}

@@ -63,6 +63,15 @@ func refusal(d *remitv1.Decision) error {
 	return &DeniedError{Reason: d.GetReason(), Message: d.GetMessage(), Decision: d}
 }
 
+// isKnownRefusal is false for an allow, and for a verdict that this version does not know, which may have charged the call.
+func isKnownRefusal(d *remitv1.Decision) bool {
+	switch d.GetVerdict() {
+	case remitv1.Verdict_VERDICT_DENY, remitv1.Verdict_VERDICT_APPROVAL_REQUIRED, remitv1.Verdict_VERDICT_DUPLICATE:
+		return true
+	}
+	return false
+}
+
 // denial is a refusal that does not come from a decision of the server's.
 func denial(reason remitv1.Reason, message string) error {
 	return refusal(&remitv1.Decision{Verdict: remitv1.Verdict_VERDICT_DENY, Reason: reason, Message: message})

@@ -27,10 +27,19 @@ func (c *Client) Reserve(ctx context.Context, call Call, ttl time.Duration) (Res
 	}
 	unheld := Reservation{DecisionID: allow.GetId(), Call: call}
 	held, err := c.Extend(ctx, unheld, ttl)
-	if _, maybeHeld := errors.AsType[*UnavailableError](err); maybeHeld {
+	if mayBeHeld(err) {
 		_ = c.Release(context.WithoutCancel(ctx), unheld) // Otherwise the hold runs out by itself.
 	}
 	return held, err
+}
+
+// mayBeHeld reports whether a Reserve that ended in this error may have been applied even so.
+func mayBeHeld(err error) bool {
+	if denied, ok := errors.AsType[*DeniedError](err); ok {
+		return !isKnownRefusal(denied.Decision)
+	}
+	_, unanswered := errors.AsType[*UnavailableError](err)
+	return unanswered
 }
 
 // Extend decides again and keeps the hold for ttl from now, up to 24 hours from when it began.

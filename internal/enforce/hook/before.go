@@ -140,8 +140,10 @@ func (h *handler) commit(ctx context.Context, decisionID string, call *remitv1.C
 	if allowed && !time.Now().Before(decision.GetActBefore().AsTime()) {
 		err = errors.New("its permission ran out before it arrived; are the clocks in step?")
 	}
+	_, named := remitv1.Verdict_name[int32(decision.GetVerdict())]
+	unknownVerdict := !named || decision.GetVerdict() == remitv1.Verdict_VERDICT_UNSPECIFIED
 	switch {
-	case err != nil || !allowed && decision.GetReplayed():
+	case err != nil || unknownVerdict || !allowed && decision.GetReplayed():
 		// A Commit was applied, or may yet be. It is given back when the turn ends.
 		_ = open.end(neverRan)
 	case !allowed:

@@ -29,7 +29,7 @@ type subAgent struct {
 
 func orchestrate(ctx context.Context, remit *pep.Client, tenant, label string, ask model) ([]*subAgent, error) {
 	team := []*subAgent{{name: "researcher"}, {name: "writer"}, {name: "reviewer"}}
-	if err := delegate(ctx, remitv1.NewGrantServiceClient(remit.Conn()), tenant, label, team); err != nil {
+	if err := delegate(ctx, remit, tenant, label, team); err != nil {
 		return nil, err
 	}
 	var running sync.WaitGroup
@@ -42,7 +42,8 @@ func orchestrate(ctx context.Context, remit *pep.Client, tenant, label string, a
 }
 
 // delegate gives each sub-agent a child of the orchestrator's grant.
-func delegate(ctx context.Context, grants remitv1.GrantServiceClient, tenant, label string, team []*subAgent) error {
+func delegate(ctx context.Context, remit *pep.Client, tenant, label string, team []*subAgent) error {
+	grants := remitv1.NewGrantServiceClient(remit.Conn())
 	found, err := grants.ListGrants(ctx, &remitv1.ListGrantsRequest{Tenant: tenant, Label: label})
 	if err != nil {
 		return err
@@ -52,18 +53,18 @@ func delegate(ctx context.Context, grants remitv1.GrantServiceClient, tenant, la
 	}
 	parent := found.GetGrants()[0]
 	for _, member := range team {
-		issued, err := grants.IssueGrant(ctx, &remitv1.IssueGrantRequest{Spec: &remitv1.GrantSpec{
+		child, err := remit.Delegate(ctx, &remitv1.GrantSpec{
 			ParentId:  parent.GetId(),
 			Subject:   &remitv1.EntityRef{Type: "Agent", Id: member.name},
 			Tools:     []string{"llm"},
 			Resources: parent.GetSpec().GetResources(),
 			Budgets:   map[string]string{"tokens": tokensEach},
 			Ttl:       durationpb.New(10 * time.Minute),
-		}})
+		})
 		if err != nil {
 			return err
 		}
-		member.grantID = issued.GetGrant().GetId()
+		member.grantID = child.GetId()
 	}
 	return nil
 }
