@@ -1,0 +1,32 @@
+- name: pay
+  class: C3
+  inputSchema:
+    type: object
+    required: [order, amount]
+    properties:
+      order: {type: string}
+      amount: {type: number}
+      notify: {type: boolean, default: true}
+  resources: [{type: Order, from: /order}]
+  derive: {account: {from: resource.account, into: /account}}
+  cost: {usd: /amount}
+
+- name: note
+  class: C0
+  inputSchema: {type: object, properties: {value: {}}}
+
+- name: model
+  class: C0
+  estimate: [tokens]
+
+- name: customer
+  class: C1
+  outputSchema: {type: object, required: [name], properties: {name: {type: string}}}
+  output: {mask: [email], mask_fields: [/pin]}
+
+- name: page
+  class: C2
+  output: {max_bytes: 40}
+
+- name: wipe
+  class: C3
