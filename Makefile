@@ -16,6 +16,7 @@ PROTOC_GEN_GO_GRPC := $(TOOLS)/protoc-gen-go-grpc@v1.6.2/protoc-gen-go-grpc
 CERBOS := $(TOOLS)/cerbos@0.55.0/cerbos
 OPA := $(TOOLS)/opa@v1.22.4/opa
 CONFORMANCE := $(TOOLS)/conformance@0.2.0-alpha.12/node_modules/.bin/conformance
+RELEASE := $(TOOLS)/release@2d8755e/remit
 version = $(lastword $(subst @, ,$(@D)))
 
 GENERATED := gen internal/gen
@@ -39,8 +40,9 @@ run: build ## Serve the billing example, with its data in .remit/, and print a l
 
 .PHONY: bench
 bench: ## Measure the built binary beside its peers, for 16 minutes; ARGS='-rows empty' measures less
-	-$(MAKE) --keep-going $(CERBOS) $(OPA)
-	PATH="$(dir $(CERBOS)):$(dir $(OPA)):$$PATH" go test ./e2e/bench -run '^$$' -bench . -benchtime 1x -timeout 90m $(ARGS)
+	-$(MAKE) --keep-going $(CERBOS) $(OPA) $(RELEASE)
+	PATH="$(dir $(CERBOS)):$(dir $(OPA)):$$PATH" go test ./e2e/bench -run '^$$' -bench . -benchtime 1x -timeout 90m \
+		-release "$$(command -v $(RELEASE))" $(ARGS)
 
 .PHONY: dist
 dist: ## Build archives for Linux, macOS and Windows in dist/, with checksums
@@ -121,6 +123,11 @@ $(PROTOC_GEN_GO):
 
 $(PROTOC_GEN_GO_GRPC):
 	GOBIN=$(@D) go install google.golang.org/grpc/cmd/protoc-gen-go-grpc@$(version)
+
+$(RELEASE):
+	mkdir -p $(@D)
+	source=$$(mktemp -d); trap 'rm -r "$$source"' EXIT; \
+	git archive $(version) | tar -x -C "$$source"; go build -C "$$source" -o $@ ./cmd/remit
 
 $(OPA):
 	GOBIN=$(@D) go install github.com/open-policy-agent/opa@$(version)

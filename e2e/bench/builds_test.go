@@ -13,22 +13,27 @@ import (
 // compareBuilds has this build and another take turns on the same work, which shows a smaller difference than two runs
 // of the rows can. Its figures are notes, since no row has a target for them.
 func (p *plan) compareBuilds(other string) {
-	const limited = "limits: [{id: calls, per: [run], max: 1000000000}]\n"
 	p.rows = nil
+	start := func(settings string) *remit { return p.startRemit(p.shape, settings, 1) }
+	authorizing := func(name string) *contender { return start("").separateRuns().authorizing(name) }
+	calling := func(name string) *contender { return p.fill(name, false).calls }
 	workloads := []struct {
 		name    string
 		callers int
 		start   func(name string) *contender
 	}{
-		{"Authorize", callers, func(name string) *contender { return p.startRemit(p.shape, "", 1).authorizing(name) }},
-		{"Authorize, one caller", 1, func(name string) *contender { return p.startRemit(p.shape, "", 1).authorizing(name) }},
-		{"Commit on bbolt", callers, func(name string) *contender { return p.startRemit(p.shape, "", 1).committing(name, nil) }},
+		{"Authorize", callers, authorizing},
+		{"Authorize, one caller", 1, authorizing},
+		{"Authorize over HTTP", callers, func(name string) *contender { return start("").separateRuns().authorizingOverHTTP(name) }},
+		{"Commit on bbolt", callers, func(name string) *contender { return start("").sharingRuns().committing(name, nil) }},
 		{"Commit with a key and a limit", callers, func(name string) *contender {
-			return p.startRemit(p.shape, limited, 1).committing(name, rand.Text)
+			return start(perRunLimit).sharingRuns().committing(name, rand.Text)
 		}},
 		{"Commit through two replicas", callers, func(name string) *contender {
-			return p.startRemit(p.shape, "", 2, "--store", pgtest.New(p).URL(p)).committing(name, nil)
+			return p.startRemit(p.shape, "", 2, "--store", pgtest.New(p).URL(p)).sharingRuns().committing(name, nil)
 		}},
+		{"Whole calls", callers, calling},
+		{"A lone whole call", 1, calling},
 	}
 	own := p.binary
 	for _, workload := range workloads {

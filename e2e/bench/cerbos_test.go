@@ -24,8 +24,21 @@ resourcePolicy:
   version: default
   resource: %s
   rules:
-    - {actions: [call], effect: EFFECT_ALLOW, roles: [%s], condition: {match: {expr: R.attr.amount < %d}}}
     - {actions: [call], effect: EFFECT_DENY, roles: ["*"], condition: {match: {expr: R.attr.frozen}}}
+`
+
+// Cerbos has no groups of principals, so a role stands for the team too.
+const cerbosPlainRule = `    - {actions: [call], effect: EFFECT_ALLOW, roles: [%s], condition: {match: {expr: R.attr.amount < %d}}}
+`
+
+const cerbosRichRules = `    - actions: [call]
+      effect: EFFECT_ALLOW
+      roles: [%s]
+      condition: {match: {expr: 'R.attr.method in ["ach", "card", "wire"] && R.attr.amount < %d'}}
+    - actions: [call]
+      effect: EFFECT_DENY
+      roles: ["*"]
+      condition: {match: {expr: 'R.attr.memo.contains("password") || R.attr.memo.contains("crypto") || R.attr.memo.contains("gift card")'}}
 `
 
 // cerbos stores no resources, so each request brings the account's attributes.
@@ -37,7 +50,11 @@ func (p *plan) cerbos() *contender {
 	}
 	dir, address, web := p.TempDir(), freeAddress(), freeAddress()
 	for tool := range p.tools {
-		policy := fmt.Sprintf(cerbosPolicy, toolName(tool), roleName(tool/toolsPerRole), limitOf(tool))
+		rules := cerbosRichRules
+		if isPlain(tool) {
+			rules = cerbosPlainRule
+		}
+		policy := fmt.Sprintf(cerbosPolicy+rules, toolName(tool), roleName(tool/toolsPerRole), limitOf(tool))
 		writeFile(policy, dir, "policies", toolName(tool)+".yaml")
 	}
 	settings := fmt.Sprintf(cerbosConfig, address, web, filepath.Join(dir, "policies"), filepath.Join(dir, "decisions.log"))
@@ -46,20 +63,18 @@ func (p *plan) cerbos() *contender {
 	command.Env = append(command.Environ(), "CERBOS_NO_TELEMETRY=1")
 	server := p.launch(command, listening(address))
 	conn := p.dial(context.Background(), address)
-	questions := p.questions()
-	var requests [][]byte
-	for _, q := range questions {
-		requests = append(requests, checkResourcesRequest(q))
-	}
-	return &contender{name: "Cerbos", server: server, heapURL: "http://" + web + "/_cerbos/metrics", do: func(_, i int) error {
+	c := p.asking("Cerbos", checkResourcesRequest, func(_ int, request []byte) (bool, error) {
 		const resultsField, actionsField, effectField, allow, deny = 2, 2, 2, 1, 2
-		response, err := conn.invoke("/cerbos.svc.v1.CerbosService/CheckResources", requests[i%len(requests)])
+		response, err := conn.invoke("/cerbos.svc.v1.CerbosService/CheckResources", request)
 		effect := fieldAt(response, resultsField, actionsField, effectField)
 		if err != nil || len(effect) != 1 || effect[0] != allow && effect[0] != deny {
-			return fmt.Errorf("cerbos answered %x: %w", response, err)
+			return false, fmt.Errorf("cerbos answered %x: %w", response, err)
 		}
-		return questions[i%len(questions)].check("Cerbos", effect[0] == allow)
-	}}
+		return effect[0] == allow, nil
+	})
+	c.server = server
+	c.heapURL = "http://" + web + "/_cerbos/metrics"
+	return c
 }
 
 // checkResourcesRequest encodes a cerbos.request.v1.CheckResourcesRequest.
@@ -72,6 +87,8 @@ func checkResourcesRequest(q question) []byte {
 		field(1, toolName(q.tool)),
 		field(3, accountName(q.account)),
 		attribute("amount", q.amount),
+		attribute("method", q.method),
+		attribute("memo", q.memo),
 		attribute("frozen", frozen(q.account)),
 	)
 	return slices.Concat(field(3, principal), field(4, slices.Concat(field(1, "call"), field(2, resource))))

@@ -16,69 +16,86 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/rule/contract"
 	"github.com/remit-pdp/remit/internal/value/diag"
 )
 
-// gatewayRow has one caller make the same calls in three ways: straight to an MCP server on stdio,
-// through the gateway, and as Authorize, Commit and Report with no tool.
-func gatewayRow(p *plan) {
-	if !p.wants(gateway) {
+// gatewayRows have one caller make the same calls in four ways: straight to an MCP server on stdio, through the gateway,
+// through the release's gateway, and as Authorize, Commit and Report with no tool.
+func gatewayRows(p *plan) {
+	if !p.wants(gateway, gatewayAgainstRelease) {
 		return
 	}
-	r := p.startRemit(p.shape, "", 1)
-	r.shared = r.issue(0, "", true)
-	grant := r.issue(0, r.shared, false)
-	questions := slices.DeleteFunc(r.questions(), func(q question) bool { return !q.allowed })
-	for i := range questions {
-		questions[i].role, questions[i].tool = 0, questions[i].tool%toolsPerRole
+	r, grant := p.startOneRun()
+	direct := p.lone("An MCP server on stdio", p.mcpCaller(r.upstream()))
+	through := r.throughGateway("The same through the gateway", grant)
+	alone := p.lone("Authorize, Commit and Report", func(q question) error { return r.wholeCall(q, grant) })
+	var release *contender
+	old := p.released(gatewayAgainstRelease)
+	if old != nil {
+		server, grant := old.startOneRun()
+		defer server.checkBooks()
+		release = server.throughGateway("The same through the release's gateway", grant)
 	}
-	upstream := func() *exec.Cmd { return self("tools", filepath.Join(r.Policies, "tools")) }
-	protecting := p.command(slices.Concat([]string{
-		"mcp", "--server", r.GRPC, "--grant", grant, "--log-level", "warn", "--env", roleVariable + "=tools", "--",
-	}, upstream().Args)...)
-	protecting.Env = append(protecting.Env, "REMIT_TOKEN="+r.enforcer)
+	p.takeTurns(1, direct, through, release, alone)
 
-	callDirect := p.mcpCaller(upstream())
-	direct := &contender{name: "An MCP server on stdio, one caller", do: func(_, i int) error {
-		return callDirect(questions[i%len(questions)])
-	}}
-	callThrough := p.mcpCaller(protecting)
-	through := &contender{name: "The same through the gateway", server: &process{protecting.Process}, do: func(_, i int) error {
-		r.entries.Add(3)
-		r.spent.Add(int64(questions[i%len(questions)].amount))
-		return callThrough(questions[i%len(questions)])
-	}}
-	p.Cleanup(through.server.thaw)
-	alone := &contender{name: "Authorize, Commit and Report, one caller", do: func(_, i int) error {
-		return r.wholeCall(questions[i%len(questions)], grant)
-	}}
-	p.takeTurns(1, direct, through, alone)
-
-	ratios := make([]float64, p.rounds)
-	for i := range ratios {
-		ratios[i] = float64(through.latencies[i]-direct.latencies[i]) / float64(alone.latencies[i])
+	added := addedLatencies(through, direct)
+	set := func(row int, against []float64) {
+		ratios := paired(added, against)
+		detail := fmt.Sprintf(" (%.2f to %.2f; %.2f ms against %.2f)", slices.Min(ratios), slices.Max(ratios), median(added), median(against))
+		p.set(row, median(ratios), detail)
 	}
-	added := median(through.latencies) - median(direct.latencies)
-	detail := fmt.Sprintf(" (%.2f to %.2f; %v added)", slices.Min(ratios), slices.Max(ratios), added.Round(time.Microsecond))
-	p.set(gateway, median(ratios), detail)
+	set(gateway, addedLatencies(alone, nil))
+	if release != nil {
+		set(gatewayAgainstRelease, addedLatencies(release, direct))
+	}
 	r.checkBooks()
 }
 
-func (r *remit) wholeCall(q question, grant string) error {
-	call := q.call(grant)
-	id, err := r.allow(remitv1.DecisionService_Authorize_FullMethodName, encode(&remitv1.AuthorizeRequest{Call: call}))
-	if err != nil {
-		return err
+// addedLatencies returns for each turn the milliseconds that c took more than base, which may be nil.
+func addedLatencies(c, base *contender) (added []float64) {
+	for i, latency := range c.latencies {
+		if base != nil {
+			latency -= base.latencies[i]
+		}
+		added = append(added, float64(latency)/float64(time.Millisecond))
 	}
-	commit := &remitv1.CommitRequest{DecisionId: id, Call: call, AttemptId: attempt}
-	id, err = r.allow(remitv1.DecisionService_Commit_FullMethodName, encode(commit))
-	if err != nil {
-		return err
+	return added
+}
+
+func (p *plan) startOneRun() (r *remit, grant string) {
+	r = p.startRemit(p.shape, "", 1)
+	r.shared = r.issue(0, "", true)
+	return r, r.issue(0, r.shared, false)
+}
+
+// lone is a contender for one caller, whose calls are all allowed.
+func (p *plan) lone(name string, call func(question) error) *contender {
+	dealer := p.dealer()
+	var questions []question
+	return &contender{
+		name:    name,
+		prepare: func(n int) { questions = dealer.ofFirstRole(n) },
+		do:      func(_, i int) error { return call(questions[i]) },
 	}
-	r.spent.Add(int64(q.amount))
-	return r.reportSuccess(encode(&remitv1.ReportRequest{DecisionId: id, AttemptId: attempt, Outcome: remitv1.Outcome_OUTCOME_SUCCEEDED}))
+}
+
+func (r *remit) upstream() *exec.Cmd { return self("tools", filepath.Join(r.Policies, "tools")) }
+
+func (r *remit) throughGateway(name, grant string) *contender {
+	command := r.command(slices.Concat([]string{
+		"mcp", "--server", r.GRPC, "--grant", grant, "--log-level", "warn", "--env", roleVariable + "=tools", "--",
+	}, r.upstream().Args)...)
+	command.Env = append(command.Env, "REMIT_TOKEN="+r.enforcer)
+	call := r.mcpCaller(command)
+	c := r.lone(name, func(q question) error {
+		r.entries.Add(3)
+		r.spent.Add(int64(q.amount))
+		return call(q)
+	})
+	c.server = &process{command.Process}
+	r.Cleanup(c.server.thaw)
+	return c
 }
 
 // mcpCaller starts a server on stdio, and returns a function that makes one call and checks its result.

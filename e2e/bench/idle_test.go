@@ -46,7 +46,7 @@ func idleRows(p *plan) {
 
 	resident := regexp.MustCompile(`VmRSS:\s*(\d+)`).FindStringSubmatch(server.read("status"))[1]
 	mib := must(strconv.ParseFloat(resident, 64)) / 1024
-	p.set(idleMemory, mib/idleBudgetMiB, fmt.Sprintf(" (%.0f MiB, of which %s is private)", mib, server.privateMemory()))
+	p.set(idleMemory, mib/idleBudgetMiB, fmt.Sprintf(" (%.0f MiB, of which %.0f MiB is private)", mib, server.privateMiB()))
 }
 
 // exactCPUTime adds up the scheduler's account of each thread, since cpuTime counts in ticks of 10 ms.

@@ -23,7 +23,8 @@ var (
 	rounds  = flag.Int("rounds", 11, "paired turns for each row")
 	turn    = flag.Duration("turn", time.Second, "how long one turn lasts")
 	sustain = flag.Duration("sustain", 10*time.Minute, "how long memory is watched under load")
-	stored  = flag.Int("stored", 1_000_000, "calls in the store for the row with keys")
+	stored  = flag.Int("stored", 1_000_000, "whole calls in the full store")
+	release = flag.String("release", "", "the absolute `path` of the last release's binary")
 	binary  = flag.String("binary", "", "measure the remit binary at this absolute `path`, in place of one built from this tree")
 	against = flag.String("against", "", "in place of the rows, compare with the remit binary at this absolute `path`")
 )
@@ -50,6 +51,7 @@ type plan struct {
 	*report
 	shape
 	binary  string // empty for one built from this tree
+	release string // the last release's binary; may be empty
 	weight  weight
 	rounds  int
 	turn    time.Duration
@@ -59,7 +61,7 @@ type plan struct {
 }
 
 func (p *plan) run() {
-	groups := []func(*plan){authorizeRows, profileRow, commitRows, idleRows, validateRow, usageRow, gatewayRow, isolationRow, hookRow}
+	groups := []func(*plan){authorizeRows, profileRow, writingRows, idleRows, validateRow, usageRow, gatewayRows, isolationRow, hookRow}
 	for _, group := range groups {
 		group(p)
 	}
@@ -71,6 +73,7 @@ func BenchmarkAgainstPeers(b *testing.B) {
 		report:  newReport(),
 		shape:   shape{tools: 1000, resources: 100_000, runs: 1000},
 		binary:  *binary,
+		release: *release,
 		weight:  heaviest,
 		rounds:  *rounds,
 		turn:    *turn,
@@ -98,6 +101,7 @@ func TestShortPass(t *testing.T) {
 		TB:      t,
 		report:  newReport(),
 		shape:   shape{tools: 20, resources: 200, runs: 10},
+		release: remittest.Binary(t), // Building the real one would take minutes.
 		weight:  light,
 		rounds:  1,
 		turn:    20 * time.Millisecond,

@@ -80,12 +80,13 @@ func (s *process) cpuTime() time.Duration {
 	return 0
 }
 
-// privateMemory leaves out the mapped data file, which is the kernel's cache.
-func (s *process) privateMemory() string {
-	if match := regexp.MustCompile(`RssAnon:\s*(\d+)`).FindStringSubmatch(s.read("status")); match != nil {
-		return fmt.Sprint(must(strconv.Atoi(match[1]))>>10, " MiB")
+// privateMiB leaves out the mapped data file, which is the kernel's cache. It is 0 where there is no /proc.
+func (s *process) privateMiB() float64 {
+	match := regexp.MustCompile(`RssAnon:\s*(\d+)`).FindStringSubmatch(s.read("status"))
+	if match == nil {
+		return 0
 	}
-	return "–"
+	return must(strconv.ParseFloat(match[1], 64)) / 1024
 }
 
 func (s *process) read(name string) string {

@@ -26,26 +26,27 @@ func profileRow(p *plan) {
 	company.runs = min(companyUsers, 10*p.runs)
 	issuer := oidctest.Start(p.TB)
 	policies := company.writeBundle(p.TempDir(), company.profiles())
-	writeFile(strings.Replace(benchSchema, "entity User;", "entity Team;\nentity User in [Team];", 1), policies, "types.cedarschema")
 
 	byProfile := p.serve(company, policies, 1,
 		"--oidc-issuer", issuer.URL, "--oidc-run-audience", runAudience, "--oidc-default-tenant", tenant)
-	opened := byProfile.authorizingUnder("Authorize under a profile", byProfile.eachRun(func(run int) string {
+	opened := &fleet{remit: byProfile, grants: byProfile.eachRun(func(run int) string {
 		user := &remitv1.EntityRef{Type: "User", Id: fmt.Sprint("user_", run)}
 		worker := agent("worker", run%company.roles())
 		claims := oidctest.Claims{"aud": runAudience, "act": map[string]any{"sub": worker.Id}, "groups": []string{"staff", teamName(run)}}
 		request := &remitv1.OpenRunRequest{Tenant: tenant, User: user, Agent: worker, UserToken: issuer.Token(user.Id, claims)}
 		return must(byProfile.admin.Grants.OpenRun(p.Context(), request)).Grant.Id
-	}))
+	})}
 	byGrant := p.serve(company, policies, 1)
-	issued := byGrant.authorizingUnder("Authorize under a stored grant", byGrant.eachRun(func(run int) string {
+	issued := &fleet{remit: byGrant, grants: byGrant.eachRun(func(run int) string {
 		spec := byGrant.grantSpec(run%company.roles(), "", false)
 		spec.Delegator.Id = fmt.Sprint("user_", run)
 		spec.Subject = agent("worker", run%company.roles())
 		return must(byGrant.admin.Grants.IssueGrant(p.Context(), &remitv1.IssueGrantRequest{Spec: spec})).Grant.Id
-	}))
-	p.takeTurns(callers, opened, issued)
-	p.compare(underProfile, opened, issued)
+	})}
+	underProfiles := opened.authorizing("Authorize under a profile")
+	underGrants := issued.authorizing("Authorize under a stored grant")
+	p.takeTurns(callers, underProfiles, underGrants)
+	p.compare(underProfile, underProfiles, underGrants)
 }
 
 func teamName(user int) string { return fmt.Sprint("team_", user%companyTeams) }

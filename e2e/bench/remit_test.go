@@ -69,23 +69,10 @@ func (p *plan) command(args ...string) *exec.Cmd {
 	return remittest.CommandOf(p, p.binary, args...)
 }
 
-// people returns the user and the agents, as JSON entities.
-func (s shape) people() []string {
-	const agentEntity = `{"uid":{"type":"Agent","id":%q},"attrs":{"role":%q},"parents":[]}`
-	entities := []string{`{"uid":{"type":"User","id":"dana"},"attrs":{},"parents":[]}`}
-	for role := range s.roles() {
-		for _, kind := range []string{"planner", "worker"} {
-			entities = append(entities, fmt.Sprintf(agentEntity, agent(kind, role).Id, roleName(role)))
-		}
-	}
-	return entities
-}
-
 func (r *remit) putEntities() {
-	const accountEntity = `{"uid":{"type":"Account","id":%q},"attrs":{"frozen":%v},"parents":[]}`
 	entities := r.people()
 	for account := range r.resources {
-		entities = append(entities, fmt.Sprintf(accountEntity, accountName(account), frozen(account)))
+		entities = append(entities, accountEntity(account, 0))
 	}
 	for chunk := range slices.Chunk(entities, 10_000) {
 		r.put(tenant, chunk)
@@ -146,17 +133,24 @@ func (q question) call(grant string) *remitv1.Call {
 // The numbers of the fields that lead to a decision's ID and verdict, in the responses of Authorize and Commit.
 const decisionField, idField, verdictField = 1, 1, 2
 
-// send sends an Authorize or a Commit, and returns its encoded response.
-func (r *remit) send(caller int, method string, request []byte) ([]byte, error) {
+const auditIsLate = "AUDIT_UNAVAILABLE"
+
+// whileAuditIsLate repeats a request. A server that was frozen in the middle of a write wakes to find its store late, and
+// refuses until the write ends. The wait counts against it.
+func whileAuditIsLate(send func() (isLate bool)) {
 	const maxTries = 500
-	replica := r.replicas[caller%len(r.replicas)]
-	response, err := replica.invoke(method, request)
-	// A server that was frozen in the middle of a write wakes to find its store late, and refuses
-	// until the write ends. The wait counts against it.
-	for tries := 0; err != nil && fault.Cause(err) == "AUDIT_UNAVAILABLE" && tries < maxTries; tries++ {
+	for tries := 1; send() && tries < maxTries; tries++ {
 		time.Sleep(time.Millisecond)
-		response, err = replica.invoke(method, request)
 	}
+}
+
+// send sends an Authorize or a Commit, and returns its encoded response.
+func (r *remit) send(caller int, method string, request []byte) (response []byte, err error) {
+	replica := r.replicas[caller%len(r.replicas)]
+	whileAuditIsLate(func() bool {
+		response, err = replica.invoke(method, request)
+		return err != nil && fault.Cause(err) == auditIsLate
+	})
 	r.entries.Add(1)
 	return response, err
 }
@@ -203,58 +197,6 @@ func (r *remit) reportSuccess(request []byte) error {
 		return fmt.Errorf("the reported call has the outcome %v", reported.Call.GetOutcome())
 	}
 	return nil
-}
-
-// authorizing gives each run a chain of two grants with a budget.
-func (r *remit) authorizing(name string) *contender {
-	grants := r.eachRun(func(run int) string { return r.issue(run%r.roles(), r.issue(run%r.roles(), "", false), false) })
-	return r.authorizingUnder(name, grants)
-}
-
-func (r *remit) authorizingUnder(name string, grants []string) *contender {
-	questions := r.questions()
-	var requests [][]byte
-	for _, q := range questions {
-		requests = append(requests, encode(&remitv1.AuthorizeRequest{Call: q.call(grants[q.run])}))
-	}
-	return &contender{name: name, server: r.server, do: func(caller, i int) error {
-		id, err := r.decide(caller, remitv1.DecisionService_Authorize_FullMethodName, requests[i%len(requests)])
-		if err != nil {
-			return err
-		}
-		return questions[i%len(questions)].check(name, id != nil)
-	}}
-}
-
-// committing puts every run under one standing grant, whose budget they share. The Authorize before
-// each Commit is not timed. key gives a call's idempotency key, and may be nil.
-func (r *remit) committing(name string, key func() string) *contender {
-	r.shared = r.issue(0, "", true)
-	grants := r.eachRun(func(int) string { return r.issue(0, r.shared, false) })
-	questions := slices.DeleteFunc(r.questions(), func(q question) bool { return !q.allowed })
-	var commits [][]byte
-	prepare := func(n int) {
-		commits = make([][]byte, n)
-		r.spread(callers, n, func(caller, i int) error {
-			q := questions[i%len(questions)]
-			q.role, q.tool = 0, q.tool%toolsPerRole
-			call := q.call(grants[q.run])
-			if key != nil {
-				call.IdempotencyKey = key()
-			}
-			id, err := r.decide(caller, remitv1.DecisionService_Authorize_FullMethodName, encode(&remitv1.AuthorizeRequest{Call: call}))
-			commits[i] = encode(&remitv1.CommitRequest{DecisionId: string(id), Call: call, AttemptId: attempt})
-			r.spent.Add(int64(q.amount))
-			return err
-		})
-	}
-	return &contender{name: name, server: r.server, prepare: prepare, do: func(caller, i int) error {
-		id, err := r.decide(caller+1, remitv1.DecisionService_Commit_FullMethodName, commits[i])
-		if err != nil {
-			return err
-		}
-		return questions[i%len(questions)].check(name, id != nil)
-	}}
 }
 
 // checkBooks holds the ledger and the log to what was sent, and then stops the server for good.

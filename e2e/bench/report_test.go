@@ -18,12 +18,16 @@ import (
 const (
 	againstCerbos = iota
 	againstOPA
+	overHTTP
 	againstEmpty
 	latency
 	againstPostgres
 	againstRedis
 	withKeys
 	twoReplicas
+	wholeCalls
+	disk
+	toolMemory
 	atScale
 	underProfile
 	memory
@@ -31,18 +35,20 @@ const (
 	idleCPU
 	validation
 	gateway
+	gatewayAgainstRelease
 	isolation
 	hookTime
 	usageTime
 )
 
 type row struct {
-	name   string
-	target float64
-	atMost bool
-	figure string // empty until it is measured
-	absent string // the peer that it lacks
-	met    bool
+	name    string
+	target  float64
+	atMost  bool
+	figure  string // empty until it is measured
+	release string // the release's figure, where it took turns with the same peer
+	absent  string // the peer that it lacks
+	met     bool
 }
 
 type report struct {
@@ -55,23 +61,30 @@ type report struct {
 func newReport() *report {
 	return &report{rows: []row{
 		againstCerbos:   {name: "Authorize, throughput against Cerbos", target: 3.5},
-		againstOPA:      {name: "Authorize, throughput against OPA", target: 1.5},
+		againstOPA:      {name: "Authorize, throughput against OPA", target: 1.8},
+		overHTTP:        {name: "Authorize over HTTP with JSON, throughput against OPA", target: 1.5},
 		againstEmpty:    {name: "Authorize, throughput against the empty RPC", target: 0.45},
 		latency:         {name: "Authorize, median latency of one caller, times below Cerbos's", target: 2.5},
-		againstPostgres: {name: "Commit on one shared budget, against PostgreSQL", target: 5},
-		againstRedis:    {name: "Commit on one shared budget, against Redis", target: 0.45},
+		againstPostgres: {name: "Commit on one shared budget, against PostgreSQL", target: 4},
+		againstRedis:    {name: "Commit on one shared budget, against Redis", target: 0.6},
 		withKeys:        {name: "Commit with an idempotency key, a per-run limit and a full store, against the plain Commit", target: 0.6},
-		twoReplicas:     {name: "Commit through two replicas, against the single statement", target: 1.5},
-		atScale:         {name: "Authorize with ten times the tools or the resources, against the usual", target: 0.8},
+		twoReplicas:     {name: "Commit through two replicas, against the single statement", target: 2},
+		wholeCalls:      {name: "Whole calls, throughput against the release", target: 1.5},
+		disk:            {name: "Disk kept for a whole call, against the release", target: 0.5, atMost: true},
+		toolMemory:      {name: "Memory with ten times the tools, against the release", target: 0.4, atMost: true},
+		atScale:         {name: "Authorize with ten times the tools or the resources, against the usual", target: 0.9},
 		underProfile:    {name: "Authorize under a profile, against a stored grant", target: 0.9},
 		memory:          {name: "Heap and stacks under load, against Cerbos's, and flat", target: 1, atMost: true},
 		idleMemory:      {name: "The idle local server's resident memory, against 60 MiB", target: 1, atMost: true},
 		idleCPU:         {name: "The idle local server's CPU, against a thousandth of a core", target: 1, atMost: true},
 		validation:      {name: "`remit validate` on ten times the tools, time against the usual", target: 12, atMost: true},
 		gateway:         {name: "The gateway's added median latency, against its three RPCs", target: 1.5, atMost: true},
-		isolation:       {name: "Isolation: RevokeGrant beside another tenant's heaviest load, against idle", target: 3, atMost: true},
-		usageTime:       {name: "Usage over ten times the calls, time against the usual", target: 2, atMost: true},
-		hookTime:        {name: "The hook before a call, time against starting an empty Node script", target: 0.5, atMost: true},
+
+		gatewayAgainstRelease: {name: "The latency that the gateway adds, against the release's", target: 0.65, atMost: true},
+
+		isolation: {name: "Isolation: RevokeGrant beside another tenant's heaviest load, against idle", target: 3, atMost: true},
+		usageTime: {name: "Usage over ten times the calls, time against the usual", target: 2, atMost: true},
+		hookTime:  {name: "The hook before a call, time against starting an empty Node script", target: 0.5, atMost: true},
 	}}
 }
 
@@ -94,6 +107,14 @@ func (r *report) compare(i int, a, b *contender) {
 	if a != nil && b != nil {
 		ratios := paired(a.scores, b.scores)
 		r.set(i, median(ratios), fmt.Sprintf(" (%.2f to %.2f)", slices.Min(ratios), slices.Max(ratios)))
+	}
+}
+
+// compareBoth is compare for this build, and notes the same ratio for the release.
+func (r *report) compareBoth(i int, ours, release, peer *contender) {
+	r.compare(i, ours, peer)
+	if release != nil && peer != nil {
+		r.rows[i].release = fmt.Sprintf("%.2f×", median(paired(release.scores, peer.scores)))
 	}
 }
 
@@ -121,10 +142,11 @@ func (r *report) print(out io.Writer, folder string) {
 			bound = "≤"
 		}
 		measured := cmp.Or(row.figure, row.absent, "not asked for")
-		rows = append(rows, fmt.Sprintf("| %s | %s | %s %g× | %s", row.name, measured, bound, row.target, row.result()))
+		release := cmp.Or(row.release, "–")
+		rows = append(rows, fmt.Sprintf("| %s | %s | %s | %s %g× | %s", row.name, release, measured, bound, row.target, row.result()))
 	}
-	printTable(out, "| Row | Measured | Target | Result", rows)
-	printTable(out, "| Server | Requests a second | Median latency | CPU a request | Private memory", r.servers)
+	printTable(out, "| Row | Release | Measured | Target | Result", rows)
+	printTable(out, "| Server | Callers | Requests a second | Median latency | CPU a request | Private memory", r.servers)
 	printTable(out, "| Load | Requests answered | Cores used | Idle median | Idle 99th | Loaded median | Loaded 99th | Ratio", r.loads)
 	fmt.Fprintln(out)
 	for _, note := range r.notes {

@@ -22,12 +22,18 @@ type contender struct {
 	server  *process                  // nil if its CPU time is not known
 	heapURL string                    // its Prometheus metrics, if its heap is to be watched
 
-	size      int       // requests in a turn
-	scores    []float64 // of each turn: requests a second, or for one caller the inverse of the median latency
+	size int // requests in a turn
+	turns
+}
+
+// turns holds what was measured, with an element for each turn.
+type turns struct {
+	scores    []float64 // requests a second, or for one caller the inverse of the median latency
 	rates     []float64
 	latencies []time.Duration
 	cpu       []time.Duration
 	heaps     []float64
+	residents []float64 // private memory, in MiB
 }
 
 // takeTurns gives each contender that is not nil a turn in every round, in a shuffled order.
@@ -39,7 +45,7 @@ func (p *plan) takeTurns(callers int, contenders ...*contender) {
 			took = p.play(c, callers)
 			c.size = max(callers, min(8*c.size, int(float64(c.size)*float64(p.turn)/float64(took))))
 		}
-		c.scores, c.rates, c.latencies, c.cpu, c.heaps = nil, nil, nil, nil, nil
+		c.turns = turns{}
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range p.rounds {
@@ -48,13 +54,19 @@ func (p *plan) takeTurns(callers int, contenders ...*contender) {
 		}
 	}
 	for _, c := range contenders {
-		cpu := "–"
-		if c.server != nil {
-			cpu = median(c.cpu).Round(100 * time.Nanosecond).String()
-		}
-		p.servers = append(p.servers, fmt.Sprintf("| %s | %.0f | %v | %s | %s",
-			c.name, median(c.rates), median(c.latencies).Round(time.Microsecond), cpu, c.server.privateMemory()))
+		p.servers = append(p.servers, c.summary(callers))
 	}
+}
+
+// summary is the contender's line in the table of servers.
+func (c *contender) summary(callers int) string {
+	cpu, private := "–", "–"
+	if c.server != nil {
+		cpu = median(c.cpu).Round(100 * time.Nanosecond).String()
+		private = fmt.Sprintf("%.0f MiB", mean(c.residents))
+	}
+	latency := median(c.latencies).Round(time.Microsecond)
+	return fmt.Sprintf("| %s | %d | %.0f | %v | %s | %s", c.name, callers, median(c.rates), latency, cpu, private)
 }
 
 // play runs one turn. The server is frozen outside it, so that work which it puts off falls into its
@@ -85,6 +97,7 @@ func (p *plan) play(c *contender, callers int) time.Duration {
 		score = 1 / latency.Seconds()
 	}
 	c.scores = append(c.scores, score)
+	c.residents = append(c.residents, c.server.privateMiB())
 	if c.heapURL != "" {
 		c.heaps = append(c.heaps, heapAndStacks(c.heapURL))
 	}

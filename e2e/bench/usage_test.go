@@ -29,7 +29,7 @@ func usageRow(p *plan) {
 // askingForUsage starts a server and commits calls on it. Each answer then has to have exactly what they spent.
 func (p *plan) askingForUsage(calls int) *contender {
 	r := p.startRemit(p.shape, "limits: [{id: monthly, unit: usd, per: [agent.role], period: month, max: 1000000000000}]\n", 1)
-	filler := r.committing("filling", nil)
+	filler := r.sharingRuns().committing("filling", nil)
 	calls = max(calls, 1)
 	for left := calls; left > 0; left -= filler.size {
 		filler.size = min(left, 4000)

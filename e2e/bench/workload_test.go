@@ -5,59 +5,110 @@ package bench
 import (
 	"fmt"
 	"math/rand/v2"
-	"strings"
 )
 
-// Every server gets the same rules. Each tool has a permit: the agent has the tool's role, and the
-// amount is under the tool's limit. One forbid covers them all: the account is frozen.
+// Every server gets the same rules, and one forbid covers all tools: the account is frozen.
+//
+// Half of the tools are plain. Each has a permit: the agent has the tool's role, and the amount is under the tool's limit.
+//
+// The others have policies like the shipped ones. The permit asks that the agent is in the tool's team, that the method is
+// in a set, and that the amount is under the limit. A forbid matches the memo against three patterns.
 
 // shape is the size of the rules and the data.
 type shape struct{ tools, resources, runs int }
 
 const (
-	toolsPerRole     = 10
-	distinctRequests = 5000
-	frozenEvery      = 20
+	toolsPerRole = 10
+	frozenEvery  = 20
 )
+
+var allowedMethods = []string{"ach", "card", "wire"}
 
 func (s shape) roles() int { return s.tools / toolsPerRole }
 
 func toolName(tool int) string { return fmt.Sprint("tool_", tool) }
 
+// roleName also names the team of the role's agents.
 func roleName(role int) string { return fmt.Sprint("role_", role) }
 
 func accountName(account int) string { return fmt.Sprint("ACC-", account) }
 
 func limitOf(tool int) int { return 500 + tool%500 }
 
+func isPlain(tool int) bool { return tool%2 == 0 }
+
 func frozen(account int) bool { return account%frozenEvery == 0 }
 
 // question is one request, and the right answer.
 type question struct {
 	run, role, tool, account, amount int
+	method, memo                     string
 	allowed                          bool
 }
 
-// questions has a fifth denied: in turn for the role, the amount and the account.
-func (s shape) questions() []question {
-	random := rand.New(rand.NewPCG(3, 4))
-	all := make([]question, distinctRequests)
-	for i := range all {
-		q := question{run: random.IntN(s.runs), amount: 1 + random.IntN(499), allowed: i%5 != 0}
-		q.role = q.run % s.roles()
-		q.tool = q.role*toolsPerRole + random.IntN(toolsPerRole)
-		q.account = random.IntN(s.resources/frozenEvery)*frozenEvery + 1 + random.IntN(frozenEvery-1)
-		switch i % 15 {
-		case 0:
-			q.tool = (q.tool + toolsPerRole) % s.tools
-		case 5:
-			q.amount += limitOf(q.tool)
-		case 10:
-			q.account -= q.account % frozenEvery
+// dealer draws each question afresh, so that no cache holds them. All dealers of one shape draw the same sequence.
+type dealer struct {
+	shape
+	random *rand.Rand
+}
+
+func (s shape) dealer() dealer { return dealer{s, rand.New(rand.NewPCG(3, 4))} }
+
+// mixed draws questions of which a fifth are denied.
+func (d dealer) mixed(n int) []question {
+	questions := make([]question, n)
+	for i := range questions {
+		questions[i] = d.allowedIn(d.roles())
+		if i%5 == 0 {
+			d.spoil(&questions[i])
 		}
-		all[i] = q
 	}
-	return all
+	return questions
+}
+
+// ofFirstRole draws allowed questions for runs that all have role 0.
+func (d dealer) ofFirstRole(n int) []question {
+	questions := make([]question, n)
+	for i := range questions {
+		questions[i] = d.allowedIn(1)
+	}
+	return questions
+}
+
+func (d dealer) allowedIn(roles int) question {
+	run := d.random.IntN(d.runs)
+	role := run % roles
+	return question{
+		run:     run,
+		role:    role,
+		tool:    role*toolsPerRole + d.random.IntN(toolsPerRole),
+		account: d.random.IntN(d.resources/frozenEvery)*frozenEvery + 1 + d.random.IntN(frozenEvery-1),
+		amount:  1 + d.random.IntN(499),
+		method:  allowedMethods[d.random.IntN(len(allowedMethods))],
+		memo:    fmt.Sprint("monthly settlement ", d.random.IntN(1_000_000)),
+		allowed: true,
+	}
+}
+
+// spoil changes one thing, so that the question is denied.
+func (d dealer) spoil(q *question) {
+	q.allowed = false
+	ways := 5
+	if isPlain(q.tool) {
+		ways = 3
+	}
+	switch d.random.IntN(ways) {
+	case 0:
+		q.tool = (q.tool + toolsPerRole) % d.tools
+	case 1:
+		q.amount += limitOf(q.tool)
+	case 2:
+		q.account -= q.account % frozenEvery
+	case 3:
+		q.method = "cash"
+	case 4:
+		q.memo = "one gift card for the " + q.memo
+	}
 }
 
 func (q question) check(server string, allowed bool) error {
@@ -68,50 +119,5 @@ func (q question) check(server string, allowed bool) error {
 }
 
 func (q question) arguments() string {
-	return fmt.Sprintf(`{"account":%q,"amount":%d,"memo":"monthly settlement"}`, accountName(q.account), q.amount)
-}
-
-const benchSchema = `entity User;
-entity Agent { role: String };
-entity Account { frozen: Bool };
-`
-
-const benchContract = `- name: %s
-  version: 1
-  description: Move money out of an account.
-  class: C3
-  tier: T0
-  tier_reason: Bounded by its limit.
-  timeout: 24h
-  inputSchema:
-    type: object
-    required: [account, amount]
-    properties:
-      account: {type: string, maxLength: 32}
-      amount: {type: integer, minimum: 1, maximum: %d}
-      memo: {type: string, maxLength: 200}
-  resources: [{type: Account, from: /account}]
-  cost: {usd: /amount}
-`
-
-const benchPermit = `@id(%[1]q)
-permit (principal, action == Action::%[1]q, resource)
-when { principal.role == %q && context.input.amount < %d };
-`
-
-// writeBundle gives each tool a schema of its own, so that nothing can be shared between them.
-func (s shape) writeBundle(dir, settings string) string {
-	for role := range s.roles() {
-		var contracts, permits strings.Builder
-		for tool := role * toolsPerRole; tool < (role+1)*toolsPerRole; tool++ {
-			fmt.Fprintf(&contracts, benchContract, toolName(tool), 100_000+tool)
-			fmt.Fprintf(&permits, benchPermit, toolName(tool), roleName(role), limitOf(tool))
-		}
-		writeFile(contracts.String(), dir, "tools", roleName(role)+".yaml")
-		writeFile(permits.String(), dir, roleName(role)+".cedar")
-	}
-	writeFile(`@id("frozen") forbid (principal, action in Action::"remit:call", resource) when { resource.frozen };`, dir, "frozen.cedar")
-	writeFile(benchSchema, dir, "types.cedarschema")
-	writeFile("timezone: UTC\n"+settings, dir, "remit.yaml")
-	return dir
+	return fmt.Sprintf(`{"account":%q,"amount":%d,"method":%q,"memo":%q}`, accountName(q.account), q.amount, q.method, q.memo)
 }
