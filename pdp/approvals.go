@@ -47,41 +47,6 @@ func (e *Engine) GetApproval(ctx context.Context, req *remitv1.GetApprovalReques
 	}))
 }
 
-// ListApprovals lists the requests that the caller may see, newest first.
-func (e *Engine) ListApprovals(ctx context.Context, req *remitv1.ListApprovalsRequest) (*remitv1.ListApprovalsResponse, error) {
-	scope, err := accessTenant(ctx, "tenant", req.GetTenant())
-	p, pageErr := newPage(req)
-	if err := cmp.Or(err, pageErr, needRoleOrUser(scope.Caller, operator, auditor)); err != nil {
-		return nil, err
-	}
-	response := &remitv1.ListApprovalsResponse{}
-	facts := &source.Facts{}
-	return result(response, e.state.View(ctx, scope, func(snap *state.Snapshot) error {
-		requests := snap.Approvals().ListSince(p.after, req.GetSince().AsTime().UnixMicro())
-		response.Approvals, response.NextPageToken = fill(p, requests, func(request *state.Approval) *remitv1.Approval {
-			if current, _ := snap.Approvals().State(request); !selectsApprovalState(req, current) {
-				return nil
-			}
-			if req.GetReusable() && len(snap.Approvals().Reuses(request)) == 0 {
-				return nil
-			}
-			view := approvals.NewView(snap, request, snap.Entities().Source(facts), &e.options)
-			if !view.Visible() || req.GetAnswerable() && !view.AwaitsCaller() {
-				return nil
-			}
-			return view.Message()
-		})
-		return nil
-	}))
-}
-
-func selectsApprovalState(req *remitv1.ListApprovalsRequest, current remitv1.ApprovalState) bool {
-	if req.GetAnswerable() && current != remitv1.ApprovalState_APPROVAL_STATE_PENDING {
-		return false
-	}
-	return req.GetState() == remitv1.ApprovalState_APPROVAL_STATE_UNSPECIFIED || req.State == current
-}
-
 // Approve records one person's yes to the call that they were shown. Saying it twice counts once.
 func (e *Engine) Approve(ctx context.Context, req *remitv1.ApproveRequest) (*remitv1.ApproveResponse, error) {
 	scope, err := accessInPerson(ctx, req.GetApprovalId())

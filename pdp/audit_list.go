@@ -13,6 +13,7 @@ import (
 	"github.com/remit-pdp/remit/internal/engine/audit"
 	"github.com/remit-pdp/remit/internal/value/diag"
 	"github.com/remit-pdp/remit/internal/value/fault"
+	"github.com/remit-pdp/remit/internal/value/ident"
 	"github.com/remit-pdp/remit/pdp/internal/convert"
 )
 
@@ -25,7 +26,16 @@ const (
 
 // ListEntries lists the entries of an audit log, and can wait for new ones.
 func (e *Engine) ListEntries(ctx context.Context, req *remitv1.ListEntriesRequest) (*remitv1.ListEntriesResponse, error) {
-	log, err := e.accessLog(ctx, req.GetTenant())
+	tenant := req.GetTenant()
+	scope, err := accessList(ctx, req, tenant, auditor)
+	if err == nil && scope.Tenant == "" {
+		// The log of the one tenant that an ID carries has an index for it.
+		tenant = string(cmp.Or(coveredTenant(scope.Caller, ident.Decision, req.DecisionId), coveredTenant(scope.Caller, ident.Grant, req.RunId)))
+		if tenant == "" {
+			return e.listEntriesOfAll(ctx, scope, req)
+		}
+	}
+	log, err := e.accessLog(ctx, tenant)
 	query, queryErr := readEntryQuery(req)
 	if err := cmp.Or(err, queryErr, checkEntryWait(req)); err != nil {
 		return nil, err
@@ -39,8 +49,7 @@ func (e *Engine) ListEntries(ctx context.Context, req *remitv1.ListEntriesReques
 		return nil, fault.Status(err)
 	}
 	response := &remitv1.ListEntriesResponse{LogSize: found.Size}
-	// Only a damaged entry is not UTF-8, and it must not keep its page from being sent.
-	response.EntriesJson = convert.Each(found.Entries, func(text []byte) string { return strings.ToValidUTF8(string(text), "\uFFFD") })
+	response.EntriesJson = convert.Each(found.Entries, entryText)
 	switch next := found.Next; {
 	case next == nil:
 	case next.NewestFirst:
@@ -87,19 +96,23 @@ func readEntryQuery(req *remitv1.ListEntriesRequest) (audit.Query, error) {
 
 func readEntryFilter(req *remitv1.ListEntriesRequest) (audit.Filter, error) {
 	filter := audit.Filter{
-		Since:      timeOrZero(req.GetSince()),
-		Until:      timeOrZero(req.GetUntil()),
-		Kinds:      convert.Each(req.GetKinds(), func(kind string) audit.Kind { return audit.Kind(kind) }),
-		DecisionID: req.GetDecisionId(),
-		RunID:      req.GetRunId(),
-		User:       req.GetUser(),
-		Agent:      req.GetAgent(),
-		Tool:       req.GetTool(),
-		AnyTools:   req.GetAnyTools(),
-		Verdict:    req.GetVerdict(),
-		Shadow:     req.GetShadow(),
+		Since:        timeOrZero(req.GetSince()),
+		Until:        timeOrZero(req.GetUntil()),
+		Kinds:        convert.Each(req.GetKinds(), func(kind string) audit.Kind { return audit.Kind(kind) }),
+		DecisionID:   req.GetDecisionId(),
+		RunID:        req.GetRunId(),
+		User:         req.GetUser(),
+		Agent:        req.GetAgent(),
+		Tool:         req.GetTool(),
+		AnyTools:     req.GetAnyTools(),
+		Verdict:      req.GetVerdict(),
+		Shadow:       req.GetShadow(),
+		Reason:       req.GetReason(),
+		ResourceType: req.GetResource().GetType(),
+		ResourceID:   req.GetResource().GetId(),
+		Decisions:    req.GetDecisions(),
 	}
-	return filter, checkEntryFilter(req)
+	return filter, cmp.Or(checkEntryFilter(req), checkPeriod(req), checkResourceFilter(req.GetResource()))
 }
 
 func timeOrZero(stamp *timestamppb.Timestamp) time.Time {
@@ -111,17 +124,14 @@ func timeOrZero(stamp *timestamppb.Timestamp) time.Time {
 
 func checkEntryFilter(req *remitv1.ListEntriesRequest) error {
 	_, known := remitv1.Verdict_name[int32(req.GetVerdict())]
+	_, knownReason := remitv1.Reason_name[int32(req.GetReason())]
 	switch {
+	case !knownReason:
+		return fault.Invalid("reason", "it is not a reason")
 	case !known:
 		return fault.Invalid("verdict", "it is not a verdict")
 	case req.GetStartIndex() < 0:
 		return fault.Invalid("start_index", "it cannot be negative")
-	case req.GetSince() != nil && !req.GetSince().IsValid():
-		return fault.Invalid("since", "it is not a time")
-	case req.GetUntil() != nil && !req.GetUntil().IsValid():
-		return fault.Invalid("until", "it is not a time")
-	case req.GetSince() != nil && req.GetUntil() != nil && req.GetUntil().AsTime().Before(req.GetSince().AsTime()):
-		return fault.Invalid("until", "it is before since")
 	case len(req.GetKinds()) > len(audit.Kinds):
 		return fault.Invalid("kinds", "there are only %d", len(audit.Kinds))
 	}

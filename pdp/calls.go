@@ -1,10 +1,7 @@
 package pdp
 
 import (
-	"cmp"
 	"context"
-	"iter"
-	"slices"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/proto"
@@ -38,59 +35,6 @@ func (e *Engine) GetCall(ctx context.Context, req *remitv1.GetCallRequest) (*rem
 	}
 	response := &remitv1.GetCallResponse{Call: decision.EarlierStatus()}
 	return result(response, e.addResult(ctx, scope, response.Call, decision.Earlier))
-}
-
-// ListCalls lists reserved and committed calls, newest first, without their results.
-func (e *Engine) ListCalls(ctx context.Context, req *remitv1.ListCallsRequest) (*remitv1.ListCallsResponse, error) {
-	scope, err := accessTenant(ctx, "tenant", tenantOr(req.GetTenant(), req.GetGrantId()), operator, auditor)
-	p, pageErr := newPage(req)
-	if err := cmp.Or(err, pageErr); err != nil {
-		return nil, err
-	}
-	response := &remitv1.ListCallsResponse{}
-	return result(response, e.state.View(ctx, scope, func(snap *state.Snapshot) error {
-		calls := candidateCalls(snap.Calls(), req, p.after)
-		response.Calls, response.NextPageToken = fill(p, calls, func(call *state.Call) *remitv1.CallStatus {
-			if !selectsCall(req, call, snap.Now) {
-				return nil
-			}
-			status := convert.CallStatus(string(snap.Tenant), call.Call, call.StateAt(snap.Now))
-			status.Resources = convert.Resources(snap.Calls().Resources(call))
-			return status
-		})
-		return nil
-	}))
-}
-
-// candidateCalls uses the narrowest index that has every call which the request selects.
-func candidateCalls(calls state.Calls, req *remitv1.ListCallsRequest, after string) iter.Seq2[string, *state.Call] {
-	switch {
-	case req.GetDecisionId() != "":
-		return func(yield func(string, *state.Call) bool) {
-			if call := calls.Get(req.DecisionId); call != nil {
-				yield("", call)
-			}
-		}
-	case onlyInFlight(req.GetStates()):
-		return calls.InFlight(after)
-	}
-	return calls.List(after)
-}
-
-func onlyInFlight(states []remitv1.CallState) bool {
-	return len(states) > 0 && !slices.ContainsFunc(states, func(wanted remitv1.CallState) bool {
-		return wanted != remitv1.CallState_CALL_STATE_COMMITTED && wanted != remitv1.CallState_CALL_STATE_UNKNOWN
-	})
-}
-
-func selectsCall(req *remitv1.ListCallsRequest, call *state.Call, now int64) bool {
-	switch {
-	case call.Tool == "":
-		return false // It was released without ever being reserved, so its record describes no call.
-	case req.GetGrantId() != "" && !slices.Contains(call.GrantIds, req.GrantId):
-		return false
-	}
-	return len(req.GetStates()) == 0 || slices.Contains(req.States, remitv1.CallState(call.StateAt(now)))
 }
 
 // addResources gives a call's status all of its resources, if they are too many for its record.

@@ -105,6 +105,7 @@ func OpenPrivate(ctx context.Context, config Config, options private.Options) (*
 		return nil, nil, err
 	}
 	e.queue = audit.NewQueue(e.db, e.logger)
+	e.queue.Written = e.state.NoteWrite
 	ctx, e.stop = context.WithCancel(context.WithoutCancel(ctx))
 	if !options.Manual {
 		e.background.Go(func() { e.courier.Run(ctx) })

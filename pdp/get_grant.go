@@ -1,7 +1,6 @@
 package pdp
 
 import (
-	"cmp"
 	"context"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
@@ -10,6 +9,7 @@ import (
 	"github.com/remit-pdp/remit/internal/value/fault"
 	"github.com/remit-pdp/remit/internal/value/ident"
 	"github.com/remit-pdp/remit/pdp/internal/grants"
+	"github.com/remit-pdp/remit/pdp/internal/inforce"
 	"github.com/remit-pdp/remit/pdp/internal/state"
 )
 
@@ -26,7 +26,7 @@ func (e *Engine) GetGrant(ctx context.Context, req *remitv1.GetGrantRequest) (*r
 			return fault.Unknown("grant_id")
 		}
 		if req.Revision == 0 || req.Revision == chain.Leaf().Revision {
-			response.Grant = grants.Describe(snap, chain)
+			response.Grant = describeGrant(snap, chain, req.InForce)
 			return nil
 		}
 		response.Grant = grants.DescribeRevision(snap, chain, req.Revision)
@@ -37,42 +37,12 @@ func (e *Engine) GetGrant(ctx context.Context, req *remitv1.GetGrantRequest) (*r
 	}))
 }
 
-// ListGrants lists a tenant's grants, oldest first.
-func (e *Engine) ListGrants(ctx context.Context, req *remitv1.ListGrantsRequest) (*remitv1.ListGrantsResponse, error) {
-	scope, err := accessTenant(ctx, "tenant", tenantOr(req.GetTenant(), req.GetParentId()))
-	p, pageErr := newPage(req)
-	if err := cmp.Or(err, pageErr); err != nil {
-		return nil, err
+func describeGrant(snap *state.Snapshot, chain grant.Chain, withTermsInForce bool) *remitv1.Grant {
+	described := grants.Describe(snap, chain)
+	if withTermsInForce {
+		described.InForce = inforce.Describe(snap, chain)
 	}
-	response := &remitv1.ListGrantsResponse{}
-	if matchesNothing(req.GetSubject(), grant.AgentType) || matchesNothing(req.GetUser(), grant.UserType) {
-		return response, nil
-	}
-	filter := state.GrantFilter{
-		Label:        req.GetLabel(),
-		ParentID:     req.GetParentId(),
-		User:         req.GetUser().GetId(),
-		Subject:      req.GetSubject().GetId(),
-		Topmost:      req.GetTopmost(),
-		IncludeEnded: req.GetIncludeEnded(),
-	}
-	if len(scope.Caller.Roles) == 0 {
-		filter.User = cmp.Or(filter.User, scope.Caller.User) // They can see only their own, so look at no others.
-	}
-	return result(response, e.state.View(ctx, scope, func(snap *state.Snapshot) error {
-		response.Grants, response.NextPageToken = fill(p, snap.Grants().List(filter, p.after), func(chain grant.Chain) *remitv1.Grant {
-			if !maySeeGrant(scope.Caller, chain) {
-				return nil
-			}
-			return grants.Describe(snap, chain)
-		})
-		return nil
-	}))
-}
-
-// matchesNothing reports whether a filter is given that names no entity of the type.
-func matchesNothing(filter *remitv1.EntityRef, entityType string) bool {
-	return filter != nil && (filter.Type != entityType || filter.Id == "")
+	return described
 }
 
 func maySeeGrant(caller *auth.Caller, chain grant.Chain) bool {

@@ -53,36 +53,6 @@ func (e *Engine) Resume(ctx context.Context, req *remitv1.ResumeRequest) (*remit
 	return result(response, err)
 }
 
-// ListHalts lists the halts for every tenant, then each tenant's own. A person with no role gets those that concern them.
-func (e *Engine) ListHalts(ctx context.Context, req *remitv1.ListHaltsRequest) (*remitv1.ListHaltsResponse, error) {
-	scope, err := access(ctx)
-	if req.GetTenant() != "" {
-		scope, err = accessTenant(ctx, "tenant", req.Tenant)
-	}
-	p, pageErr := newPage(req)
-	if err := cmp.Or(err, pageErr); err != nil {
-		return nil, err
-	}
-	response := &remitv1.ListHaltsResponse{}
-	return result(response, e.state.View(ctx, scope, func(snap *state.Snapshot) error {
-		tenants := []store.Space{scope.Tenant}
-		if scope.Tenant == "" {
-			tenants = visibleTenants(snap)
-		}
-		// The system's name sorts before every tenant's.
-		inForce := snap.Halts().List(append([]store.Space{store.System}, tenants...), p.after)
-		response.Halts, response.NextPageToken = fill(p, inForce, func(halt state.Halt) *remitv1.Halt {
-			if !halts.ConcernsCaller(snap, halt) {
-				return nil
-			}
-			described := halts.Describe(snap, halt)
-			described.MatchesNothing = req.GetCheckMatches() && halts.MatchesNothing(snap, halt)
-			return described
-		})
-		return nil
-	}))
-}
-
 // accessTarget reads a target, and returns a scope in which its halt can be changed.
 func accessTarget(ctx context.Context, given *remitv1.HaltTarget) (state.Scope, state.HaltTarget, error) {
 	tenant := tenantOr(given.GetTenant(), given.GetGrantId())

@@ -3,6 +3,7 @@ package pdp
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/engine/auth"
@@ -10,27 +11,32 @@ import (
 	"github.com/remit-pdp/remit/pdp/internal/state"
 )
 
-// ListNotices lists a tenant's notices, newest first. Without a role, a user sees their own T1 calls.
+// ListNotices lists notices, newest first. Without a role, a user sees their own T1 calls.
 func (e *Engine) ListNotices(ctx context.Context, req *remitv1.ListNoticesRequest) (*remitv1.ListNoticesResponse, error) {
-	scope, err := accessTenant(ctx, "tenant", req.GetTenant())
+	scope, err := accessList(ctx, req, req.GetTenant())
 	p, pageErr := newPage(req)
-	if _, ok := ident.Parse(ident.Notice, p.after); !ok && p.after != "" {
+	if _, ok := ident.Parse(ident.Notice, string(ident.Notice)+"__"+p.after); p.after != "" && (!ok || len(p.after) != ident.SerialChars) {
 		pageErr = badPageToken()
 	}
-	if err := cmp.Or(err, pageErr, needRoleOrUser(scope.Caller, operator, auditor)); err != nil {
+	text, searchErr := newSearch(req.GetSearch())
+	if err := cmp.Or(err, pageErr, searchErr, needRoleOrUser(scope.Caller, operator, auditor)); err != nil {
 		return nil, err
 	}
-	response := &remitv1.ListNoticesResponse{}
-	return result(response, e.state.View(ctx, scope, func(snap *state.Snapshot) error {
-		response.Notices, response.NextPageToken = fill(p, snap.Notices(p.after), func(notice *remitv1.Notice) *remitv1.Notice {
-			selected := req.GetKind() == remitv1.NoticeKind_NOTICE_KIND_UNSPECIFIED || req.Kind == notice.Kind
-			if !selected || !maySeeNotice(scope.Caller, notice) {
-				return nil
-			}
-			return notice
-		})
-		return nil
-	}))
+	found, err := list[*remitv1.Notice, *remitv1.Notice]{
+		stretch: state.Stretch{Series: state.NewestNotices},
+		records: (*state.Snapshot).Notices,
+		selects: func(_ *state.Snapshot, notice *remitv1.Notice) bool {
+			ofKind := req.GetKind() == remitv1.NoticeKind_NOTICE_KIND_UNSPECIFIED || req.Kind == notice.Kind
+			return ofKind && maySeeNotice(scope.Caller, notice) && text.inNotice(notice)
+		},
+		describe: func(_ *state.Snapshot, notice *remitv1.Notice) *remitv1.Notice { return notice },
+	}.read(ctx, e, scope, p)
+	return result(&remitv1.ListNoticesResponse{Notices: found.items, NextPageToken: found.nextToken, Count: found.count}, err)
+}
+
+func (s search) inNotice(notice *remitv1.Notice) bool {
+	return s.in(notice.Id, notice.DecisionId, notice.RunId, notice.Delegator.GetId(), notice.Agent.GetId(), notice.Tool) ||
+		slices.ContainsFunc(notice.Resources, func(resource *remitv1.Resource) bool { return s.in(resource.Id, resource.Text) })
 }
 
 func maySeeNotice(caller *auth.Caller, notice *remitv1.Notice) bool {

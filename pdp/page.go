@@ -28,8 +28,10 @@ type pagedRequest interface {
 // page is the part of a list that a request asks for. A page token is the position of the last record that the page
 // before looked at.
 type page struct {
-	after string
-	size  int
+	after  string
+	size   int
+	visits int  // the most records to look at
+	count  bool // the whole list is to be counted too
 }
 
 func newPage(req pagedRequest) (page, error) {
@@ -41,7 +43,12 @@ func newPage(req pagedRequest) (page, error) {
 		return page{}, fault.Invalid("page_size", "it cannot be negative")
 	}
 	size := cmp.Or(int(req.GetPageSize()), defaultPageSize)
-	return page{after: string(after), size: min(size, maxPageSize)}, nil
+	p := page{after: string(after), size: min(size, maxPageSize), visits: maxPageVisits}
+	if counted, ok := req.(interface{ GetCount() bool }); ok && counted.GetCount() {
+		p.count = true
+		p.visits = maxCountedVisits
+	}
+	return p, nil
 }
 
 func badPageToken() error { return fault.Invalid("page_token", "it is not one that this list gave") }
@@ -53,7 +60,7 @@ func fill[R any, M proto.Message](p page, records iter.Seq2[string, R], describe
 	var visits, size int
 	var last string
 	for position, found := range records {
-		if len(items) >= p.size || size >= maxPageBytes || visits >= maxPageVisits {
+		if len(items) >= p.size || size >= maxPageBytes || visits >= p.visits {
 			return items, pageToken(last)
 		}
 		visits++

@@ -29,6 +29,7 @@ const (
 	idempotencyPrefix   = "i"
 	usagePrefix         = "U"
 	usageNotePrefix     = "V"
+	deadlinePrefix      = "W"
 	receiptPrefix       = "f"
 	duePrefix           = "d"
 )

@@ -68,14 +68,14 @@ func (p privateAPI) Totals(ctx context.Context) (totals private.Totals, err erro
 func addTenant(totals private.Totals, snap *state.Snapshot) private.Totals {
 	totals.Halts += snap.Halts().Count()
 	totals.ClockLead = max(totals.ClockLead, snap.ClockLead)
-	for _, call := range snap.Calls().InFlight("") {
+	for _, call := range snap.Calls().InFlight("", state.NewestFirst) {
 		if call.StateAt(snap.Now) == state.Unknown {
 			totals.UnknownOutcomes++
 		} else {
 			totals.CallsInFlight++
 		}
 	}
-	for _, request := range snap.Approvals().List("") {
+	for _, request := range snap.Approvals().Unanswered("") {
 		if current, _ := snap.Approvals().State(request); current == remitv1.ApprovalState_APPROVAL_STATE_PENDING {
 			totals.PendingApprovals++
 		}

@@ -15,15 +15,16 @@ import (
 func (e *Engine) ListTenants(ctx context.Context, req *remitv1.ListTenantsRequest) (*remitv1.ListTenantsResponse, error) {
 	scope, err := access(ctx)
 	p, pageErr := newPage(req)
-	if err := cmp.Or(err, pageErr); err != nil {
+	text, searchErr := newSearch(req.GetSearch())
+	if err := cmp.Or(err, pageErr, searchErr); err != nil {
 		return nil, err
 	}
-	var tenants []store.Space
-	err = e.state.View(ctx, scope, func(snap *state.Snapshot) error {
-		tenants = visibleTenants(snap)
-		return nil
-	})
+	tenants, err := e.tenantsOf(ctx, scope, p.count)
+	tenants = slices.DeleteFunc(tenants, func(tenant store.Space) bool { return !text.in(string(tenant)) })
 	response := &remitv1.ListTenantsResponse{}
+	if p.count {
+		response.Count = &remitv1.Count{Items: int64(len(tenants))}
+	}
 	for _, tenant := range tenants {
 		if len(response.Tenants) == p.size {
 			response.NextPageToken = pageToken(convert.Last(response.Tenants))
@@ -34,6 +35,18 @@ func (e *Engine) ListTenants(ctx context.Context, req *remitv1.ListTenantsReques
 		}
 	}
 	return result(response, err)
+}
+
+// tenantsOf uses the overview for a person's page, and reads the store for a program, which must not miss a new tenant.
+func (e *Engine) tenantsOf(ctx context.Context, scope state.Scope, forPerson bool) (tenants []store.Space, _ error) {
+	if forPerson {
+		return e.state.Tenants(ctx, scope.Caller)
+	}
+	err := e.state.View(ctx, scope, func(snap *state.Snapshot) error {
+		tenants = visibleTenants(snap)
+		return nil
+	})
+	return tenants, err
 }
 
 func visibleTenants(snap *state.Snapshot) []store.Space {

@@ -10,14 +10,17 @@ import (
 
 // Filter selects the entries that fit all of its fields. An empty field fits every entry.
 type Filter struct {
-	Since, Until      time.Time // Until is exclusive
-	Kinds             []Kind
-	DecisionID, RunID string
-	User, Tool        string
-	AnyTools          []string
-	Agent             string // any agent of the chain
-	Verdict           remitv1.Verdict
-	Shadow            bool // only those that a @shadow policy matched
+	Since, Until             time.Time // Until is exclusive
+	Kinds                    []Kind
+	DecisionID, RunID        string
+	User, Tool               string
+	AnyTools                 []string
+	Agent                    string // any agent of the chain
+	Verdict                  remitv1.Verdict
+	Shadow                   bool // only those that a @shadow policy matched
+	Reason                   remitv1.Reason
+	ResourceType, ResourceID string // the type counts only with an ID
+	Decisions                bool   // only each Authorize, and each Reserve or Commit that was not allowed
 }
 
 // matcher is a filter that decodes only the lines which hold its words.
@@ -30,7 +33,7 @@ type matcher struct {
 
 func (f Filter) matcher() *matcher {
 	m := &matcher{Filter: f, decision: quoted(f.DecisionID), run: quoted(f.RunID)}
-	for _, word := range []string{f.User, f.Tool, f.Agent, verdicts.word(f.Verdict)} {
+	for _, word := range []string{f.User, f.Tool, f.Agent, f.ResourceID, verdicts.word(f.Verdict), reasons.word(f.Reason)} {
 		if word != "" {
 			m.words = append(m.words, quoted(word))
 		}
@@ -48,13 +51,24 @@ func (f Filter) matcher() *matcher {
 }
 
 func (m *matcher) matches(l line) (bool, error) {
-	if l.gap || !m.fitsFront(readFront(l.text)) {
+	if l.gap {
+		return false, nil
+	}
+	return m.matchesWith(l, readFront(l.text))
+}
+
+func (m *matcher) matchesWith(l line, f front) (bool, error) {
+	if !m.fitsFront(f) {
+		return false, nil
+	}
+	mustBeRefusal := m.Decisions && Kind(f.kind) != Authorize
+	if mustBeRefusal && !mayBeLaterRefusal(l.text, f) {
 		return false, nil
 	}
 	if m.tools != nil && !m.tools[string(toolIn(l.text))] {
 		return false, nil
 	}
-	if len(m.words) == 0 && m.tools == nil {
+	if len(m.words) == 0 && m.tools == nil && !mustBeRefusal {
 		return true, nil
 	}
 	if slices.ContainsFunc(m.words, func(word []byte) bool { return !bytes.Contains(l.text, word) }) {
@@ -64,10 +78,33 @@ func (m *matcher) matches(l line) (bool, error) {
 	if err != nil {
 		return false, damaged("entry %d is unreadable", l.index)
 	}
+	if mustBeRefusal && e.Verdict == remitv1.Verdict_VERDICT_ALLOW {
+		return false, nil
+	}
+	return m.fitsEntry(e), nil
+}
+
+// mayBeLaterRefusal is false for most entries of an allowed call, without decoding them. Arguments can have a member
+// named verdict too, so a line that has two is decoded.
+func mayBeLaterRefusal(text []byte, f front) bool {
+	if Kind(f.kind) != Reserve && Kind(f.kind) != Commit {
+		return false
+	}
+	_, rest, _ := bytes.Cut(text, []byte(verdictMember))
+	return !bytes.HasPrefix(rest, []byte(`"allow"`)) || bytes.Contains(rest, []byte(verdictMember))
+}
+
+const verdictMember = `,"verdict":`
+
+func (m *matcher) fitsEntry(e *Entry) bool {
 	toolFits := fits(m.Tool, e.Tool) && (m.tools == nil || m.tools[e.Tool])
 	agentFits := m.Agent == "" || slices.Contains(e.Agents, m.Agent)
 	shadowFits := !m.Shadow || len(e.Shadow) > 0
-	return toolFits && agentFits && shadowFits && fits(m.User, e.User) && fits(m.Verdict, e.Verdict), nil
+	resourceFits := m.ResourceID == "" || slices.ContainsFunc(e.Resources, func(r Resource) bool {
+		return r.ID == m.ResourceID && fits(m.ResourceType, r.Type)
+	})
+	verdictFits := fits(m.Verdict, e.Verdict) && fits(m.Reason, e.Reason)
+	return toolFits && agentFits && shadowFits && resourceFits && verdictFits && fits(m.User, e.User)
 }
 
 // toolIn returns the tool of a line, up to anything that JSON escapes, which no contract's name has. No

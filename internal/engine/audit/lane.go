@@ -106,6 +106,9 @@ func (q *Queue) persist(l *lane, b *batch) bool {
 		stall := time.AfterFunc(patience, func() { q.fail(l, b, errStalled) })
 		err := q.update(q.ctx, []store.Space{l.space}, b.write)
 		stall.Stop()
+		if q.Written != nil {
+			q.Written(l.space)
+		}
 		if err == nil {
 			q.succeed(l, b)
 			return true

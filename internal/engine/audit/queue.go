@@ -51,6 +51,9 @@ var (
 
 // Queue writes entries shortly after they are added, many at a time. Each space is written, and fails, by itself.
 type Queue struct {
+	// Written, if it is set before the first Add, hears of each space that entries were written to.
+	Written func(store.Space)
+
 	update  func(context.Context, []store.Space, func(*store.Tx) error) error
 	logger  *slog.Logger
 	ctx     context.Context // ends when Close gives up

@@ -135,6 +135,15 @@ func (c *Call) Within(bounds []types.EntityUID) (outside types.EntityUID, ok boo
 	return outside, true
 }
 
+// Bounded returns a test of whether an entity is in one of a grant's resources, as Call.Within has it.
+func (w *World) Bounded(bounds []types.EntityUID) func(types.EntityUID) bool {
+	if slices.Contains(bounds, w.tenant) {
+		return func(types.EntityUID) bool { return true }
+	}
+	inBounds := searchFor(bounds...)
+	return func(uid types.EntityUID) bool { return w.isInAny(uid, inBounds) }
+}
+
 // maxSeparateBounds is how many bounds are tried one by one, which needs no memory in a small hierarchy.
 const maxSeparateBounds = 4
 

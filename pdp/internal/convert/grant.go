@@ -47,6 +47,7 @@ func Grant(tenant string, parents grant.Chain, g *record.Grant) *remitv1.Grant {
 		UpdatedAt:      Timestamp(g.UpdatedAt),
 		UpdatedBy:      g.UpdatedBy,
 		Note:           g.Note,
+		Revoked:        g.Revoked,
 		Profile:        g.ProfileName,
 		TokenExpiresAt: Timestamp(g.Token.GetExpiresAt()),
 	}

@@ -6,6 +6,7 @@ import (
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/rule/grant"
 	"github.com/remit-pdp/remit/internal/rule/policy"
+	"github.com/remit-pdp/remit/pdp/internal/state"
 )
 
 // addClaims lets the user's token add to the world, for as long as it is good.
@@ -40,6 +41,16 @@ func (a *Authority) checkProfile() *Refusal {
 	}
 	detail := fmt.Sprintf("the profile %q %s", run.ProfileName, problem)
 	return Deny(remitv1.Reason_REASON_PROFILE_MISMATCH, "The run's profile is no longer for this user and agent.", detail).by(run)
+}
+
+// StoredWorld returns the stored entities as a call under the chain sees them, and the refusal that the chain's profile
+// would give any call now, or nil.
+func StoredWorld(snap *state.Snapshot, chain grant.Chain) (*policy.World, *Refusal) {
+	working := &onSnapshot{Snapshot: snap, stored: snap.Entities().Source(nil).Stored()}
+	a := &Authority{tenant: string(snap.Tenant), now: snap.Now, bundle: snap.Bundle, chain: chain, snapshot: working}
+	working.world.Reset(snap.Bundle.Policies, a.tenant, working.stored)
+	a.addClaims()
+	return &working.world, a.checkProfile()
 }
 
 // worldWithoutFacts leaves out the entities that come from the enforcement point or a URL, which make nobody a member.

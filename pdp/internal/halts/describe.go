@@ -21,13 +21,11 @@ func Describe(snap *state.Snapshot, halt state.Halt) *remitv1.Halt {
 	if halt.Kind != state.HaltGrant {
 		return described
 	}
-	snap.InTenant(halt.Space, func(snap *state.Snapshot) {
-		if chain := snap.Grants().Chain(halt.Name); chain != nil {
-			described.GrantLabel = chain.Leaf().Label
-			described.GrantAgent = chain.Leaf().Subject
-			described.GrantUser = chain.Leaf().User
-		}
-	})
+	if chain := snap.In(halt.Space).Grants().Chain(halt.Name); chain != nil {
+		described.GrantLabel = chain.Leaf().Label
+		described.GrantAgent = chain.Leaf().Subject
+		described.GrantUser = chain.Leaf().User
+	}
 	return described
 }
 
@@ -51,7 +49,7 @@ func ConcernsCaller(snap *state.Snapshot, halt state.Halt) bool {
 
 // MatchesNothing reports whether a halt can stop no call as things stand, which is often because of a misspelt name. It
 // may look into every tenant, so it is not for the writer.
-func MatchesNothing(snap *state.Snapshot, halt state.Halt) (nothing bool) {
+func MatchesNothing(snap *state.Snapshot, halt state.Halt) bool {
 	switch halt.Kind {
 	case state.HaltTool:
 		return snap.Bundle.Contract(halt.Name) == nil
@@ -60,25 +58,21 @@ func MatchesNothing(snap *state.Snapshot, halt state.Halt) (nothing bool) {
 	case state.HaltUser:
 		return !hasLiveGrant(snap, halt.Space, state.GrantFilter{User: halt.Name})
 	case state.HaltGrant:
-		snap.InTenant(halt.Space, func(snap *state.Snapshot) {
-			chain := snap.Grants().Chain(halt.Name)
-			nothing = chain == nil || chain.Ended(snap.Now)
-		})
+		tenant := snap.In(halt.Space)
+		chain := tenant.Grants().Chain(halt.Name)
+		return chain == nil || chain.Ended(tenant.Now)
 	}
-	return nothing
+	return false
 }
 
 // hasLiveGrant looks in one tenant, or for store.System in each that the caller covers.
 func hasLiveGrant(snap *state.Snapshot, space store.Space, filter state.GrantFilter) bool {
 	tenants := []store.Space{space}
 	if space == store.System {
-		tenants = snap.Tenants()
+		tenants = snap.TenantsThatMayHave(filter)
 	}
-	return slices.ContainsFunc(tenants, func(tenant store.Space) (found bool) {
-		if snap.Caller.Covers(string(tenant)) {
-			snap.InTenant(tenant, func(snap *state.Snapshot) { found = selectsAny(snap, filter) })
-		}
-		return found
+	return slices.ContainsFunc(tenants, func(tenant store.Space) bool {
+		return snap.Caller.Covers(string(tenant)) && selectsAny(snap.In(tenant), filter)
 	})
 }
 

@@ -18,6 +18,7 @@ type Approval struct {
 	*record.Approval
 	savedBlobs []string // that the store counts it as referring to
 	blobs      blobs
+	indexed    deadlines // under which the store has it
 }
 
 // NewApproval makes a whole request ready to be stored. Call it outside the writer.
@@ -32,7 +33,7 @@ func storedApproval(stored *record.Approval) *Approval {
 	if stored == nil {
 		return nil
 	}
-	return &Approval{Approval: stored, savedBlobs: blobNames(stored.Apart)}
+	return &Approval{Approval: stored, savedBlobs: blobNames(stored.Apart), indexed: deadlinesOf(stored)}
 }
 
 func approvalDetails(request *record.Approval) Details {
@@ -160,6 +161,8 @@ func (a ApprovalWriter) Save(request *Approval) {
 		dueAt = w.After(longRetention)
 	}
 	w.listInRun(request.Approval)
+	w.moveDeadlines(request.Id, request.indexed, deadlinesOf(request.Approval))
+	request.indexed = deadlinesOf(request.Approval)
 
 	names := blobNames(request.Apart)
 	w.replaceBlobs(request.savedBlobs, names, request.blobs)
@@ -178,6 +181,7 @@ func (a ApprovalWriter) tidy(serial string) {
 	case request == nil:
 	case request.Closed:
 		a.w.replaceBlobs(request.savedBlobs, nil, nil)
+		a.w.moveDeadlines(request.Id, request.indexed, deadlines{})
 		a.w.delete(a.w.Tenant, join(approvalPrefix, serial))
 	default:
 		a.Save(request)

@@ -56,9 +56,9 @@ func (c Calls) keyHolder(serial []byte) *Call {
 	return call
 }
 
-// List yields every call with its position, newest first.
-func (c Calls) List(after string) iter.Seq2[string, *Call] {
-	from := listing{space: c.s.Tenant, prefix: callPrefix, after: after, newestFirst: true}
+// List yields every call with its position.
+func (c Calls) List(after string, direction Direction) iter.Seq2[string, *Call] {
+	from := listing{space: c.s.Tenant, prefix: callPrefix, after: after, newestFirst: direction == NewestFirst}
 	return func(yield func(string, *Call) bool) {
 		for serial, stored := range listRecords[record.Call](c.s, from) {
 			if !yield(serial, storedCall(stored)) {
@@ -69,8 +69,8 @@ func (c Calls) List(after string) iter.Seq2[string, *Call] {
 }
 
 // InFlight is List for the calls that are committed and not settled.
-func (c Calls) InFlight(after string) iter.Seq2[string, *Call] {
-	from := listing{space: c.s.Tenant, prefix: inFlightPrefix, after: after, newestFirst: true}
+func (c Calls) InFlight(after string, direction Direction) iter.Seq2[string, *Call] {
+	from := listing{space: c.s.Tenant, prefix: inFlightPrefix, after: after, newestFirst: direction == NewestFirst}
 	return func(yield func(string, *Call) bool) {
 		for serial := range c.s.list(from) {
 			call := c.bySerial(serial)

@@ -71,6 +71,8 @@ func describeKey(space store.Space, key []byte) string {
 		return "the in-flight entry of call " + serial
 	case grantIndexPrefix:
 		return "an index entry of grant " + rest[max(len(rest)-ident.SerialChars, 0):]
+	case deadlinePrefix:
+		return "an index entry of approval request " + rest[max(len(rest)-ident.SerialChars, 0):]
 	case idempotencyPrefix:
 		return fmt.Sprintf("idempotency key %q", rest)
 	case requestPrefix:

@@ -74,6 +74,8 @@ func (s *spaceCheck) record(value []byte) {
 		s.runRecord(rest, value)
 	case approvalPrefix:
 		s.approval(value)
+	case deadlinePrefix:
+		s.stores(indexEntry, 1)
 	case callPrefix:
 		s.call(value)
 	case inFlightPrefix:
@@ -202,6 +204,7 @@ func (s *spaceCheck) approval(value []byte) {
 	}
 	s.needsDeadline(request.DueAt)
 	s.refersToBlobs(request.Apart)
+	s.impliesDeadlines(request)
 	if request.Closed {
 		return
 	}
@@ -218,6 +221,16 @@ func (s *spaceCheck) approval(value []byte) {
 		least = 1
 	}
 	s.implies(s.space, listedRequest(runKey(request.RunId), request.Id), indexEntry, least, 1)
+}
+
+func (s *spaceCheck) impliesDeadlines(request *record.Approval) {
+	least := int64(0)
+	if s.system.GetDeadlinesIndexed() {
+		least = 1
+	}
+	for _, key := range deadlinesOf(request).keys(request.Id) {
+		s.implies(s.space, key, indexEntry, least, 1)
+	}
 }
 
 func (s *spaceCheck) run(value []byte) {

@@ -20,8 +20,9 @@ const (
 	endedSection = grantIndexPrefix + "e"
 
 	byNothing = "*"
-	// indexChunk is how many keys of a section are read at a time.
-	indexChunk = 128
+	// These say how many keys of a section are read at a time. A list across tenants takes few from each.
+	firstIndexChunk = 8
+	maxIndexChunk   = 512
 )
 
 func indexField(letter string, values ...string) string {
@@ -65,6 +66,7 @@ type GrantFilter struct {
 	// Topmost leaves out each grant whose parent has the same subject.
 	Topmost      bool
 	IncludeEnded bool
+	Direction    Direction
 }
 
 // field picks the part of the index that is likely to hold the fewest grants.
@@ -96,18 +98,28 @@ func (f GrantFilter) selects(chain grant.Chain, now int64) bool {
 	return matches(f.Label, leaf.Label) && matches(f.ParentID, leaf.ParentId) && matches(f.User, leaf.User) && matches(f.Subject, leaf.Subject)
 }
 
-// List yields the position of each grant that it looks at, oldest first, with its chain if the filter selects it, and
-// with nil if not.
+// List yields the position of each grant that it looks at, with its chain if the filter selects it, and with nil if not.
 func (g Grants) List(filter GrantFilter, after string) iter.Seq2[string, grant.Chain] {
 	return func(yield func(string, grant.Chain) bool) {
-		for serials := g.nextIndexed(filter, after); len(serials) > 0; serials = g.nextIndexed(filter, convert.Last(serials)) {
+		position := after
+		for chunk := firstIndexChunk; ; chunk = min(4*chunk, maxIndexChunk) {
+			serials := g.nextIndexed(filter, position, chunk)
 			for _, serial := range serials {
 				if !yield(serial, g.selected(filter, serial)) {
 					return
 				}
 			}
+			if len(serials) < chunk {
+				return
+			}
+			position = convert.Last(serials)
 		}
 	}
+}
+
+// CountChildren counts the grants that one has delegated, ended ones included, up to a number.
+func (g Grants) CountChildren(grantID string, most int) int {
+	return len(g.nextIndexed(GrantFilter{ParentID: grantID, IncludeEnded: true}, "", most))
 }
 
 func (g Grants) selected(filter GrantFilter, serial string) grant.Chain {
@@ -123,7 +135,7 @@ func (g Grants) selected(filter GrantFilter, serial string) grant.Chain {
 }
 
 // nextIndexed returns the serials of the next grants that the index has for a filter.
-func (g Grants) nextIndexed(filter GrantFilter, after string) []string {
+func (g Grants) nextIndexed(filter GrantFilter, after string, most int) []string {
 	sections := []string{liveSection}
 	if filter.IncludeEnded {
 		sections = append(sections, endedSection)
@@ -134,8 +146,8 @@ func (g Grants) nextIndexed(filter GrantFilter, after string) []string {
 		if len(prefix)+len(after) > store.MaxKeySize {
 			return nil // No grant has so long a field.
 		}
-		enough := len(serials) + indexChunk
-		for serial := range g.s.list(listing{space: g.s.Tenant, prefix: prefix, after: after}) {
+		enough := len(serials) + most
+		for serial := range g.s.list(listing{space: g.s.Tenant, prefix: prefix, after: after, newestFirst: filter.Direction == NewestFirst}) {
 			serials = append(serials, serial)
 			if len(serials) == enough {
 				break
@@ -143,7 +155,10 @@ func (g Grants) nextIndexed(filter GrantFilter, after string) []string {
 		}
 	}
 	slices.Sort(serials)
-	return serials[:min(len(serials), indexChunk)]
+	if filter.Direction == NewestFirst {
+		slices.Reverse(serials)
+	}
+	return serials[:min(len(serials), most)]
 }
 
 // endOf is when a grant itself ends. It may end sooner through an ancestor.

@@ -42,6 +42,7 @@ import (
 //	        r RUN l counter       Tally of a limit that is per run
 //	        r RUN t               Taint, with the run's open requests
 //	        a APPROVAL            Approval
+//	        W section TIME APPROVAL  nothing: an index of approval requests, which deadline_index.go describes
 //	        c CALL                Call
 //	        o CALL                each GRANT of a call in flight, which is one that is committed and not settled
 //	        i user agent key      CALL that holds an idempotency key, as a committed or a reserved one
@@ -80,6 +81,7 @@ const (
 	counterPrefix       = "l"
 	runPrefix           = "r"
 	approvalPrefix      = "a"
+	deadlinePrefix      = "W"
 	callPrefix          = "c"
 	inFlightPrefix      = "o"
 	idempotencyPrefix   = "i"

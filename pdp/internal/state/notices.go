@@ -29,11 +29,14 @@ func (s *Snapshot) Channels(kind remitv1.NoticeKind, named string) (channels []s
 	return channels
 }
 
-// Notices yields the tenant's notices, newest first. A notice's position is its ID.
+// Notices yields the tenant's notices, newest first. A notice's position is the serial of its ID.
 func (s *Snapshot) Notices(after string) iter.Seq2[string, *remitv1.Notice] {
+	if after != "" {
+		after = string(ident.Notice) + "_" + string(s.Tenant) + "_" + after
+	}
 	return func(yield func(string, *remitv1.Notice) bool) {
 		s.Fail(notify.Scan(s.tx, string(s.Tenant), after, func(notice *remitv1.Notice) (bool, error) {
-			return yield(notice.Id, notice), nil
+			return yield(ident.SerialOf(notice.Id), notice), nil
 		}))
 	}
 }

@@ -103,19 +103,6 @@ func (s *Snapshot) Tenants() []store.Space {
 	return slices.DeleteFunc(spaces, func(space store.Space) bool { return space == store.System || space == store.Shared })
 }
 
-// InTenant runs fn on the same moment in another tenant. A read that fails there makes this transaction fail.
-func (s *Snapshot) InTenant(tenant store.Space, fn func(*Snapshot)) {
-	if tenant == s.Tenant {
-		fn(s)
-		return
-	}
-	other := *s
-	other.Tenant = tenant
-	other.tenant = decodeCached(s, s.store.caches.tenants, tenant, []byte(tenantKey))
-	fn(&other)
-	s.Fail(other.err)
-}
-
 // NewDecisionID returns an ID that is good only for finding a decision in the log.
 func (s *Snapshot) NewDecisionID() string {
 	if !s.TenantExists() {

@@ -44,6 +44,7 @@ type Store struct {
 	caches   caches
 	lastSeen *lastSeen
 	clock    clock
+	overview overview
 
 	// Bundles holds the compiled bundles that transactions use.
 	Bundles BundleCache
@@ -110,6 +111,7 @@ func (s *Store) Update(ctx context.Context, scope Scope, fn func(*Writer) error)
 }
 
 func (s *Store) update(ctx context.Context, scope Scope, fn func(*Writer) error) error {
+	defer s.NoteWrite(scope.Tenant)
 	return repeat(ctx, func() error {
 		err := s.db.Update(ctx, scope.spaces(), func(tx *store.Tx) error {
 			w := &Writer{Snapshot: Snapshot{Scope: scope, store: s, tx: tx, locked: true}}

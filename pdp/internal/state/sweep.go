@@ -50,7 +50,11 @@ func (s *Store) Sweep(ctx context.Context, space store.Space, overdue func(*Writ
 	if err := s.sumUsage(ctx, scope); err != nil {
 		return err
 	}
-	return s.whileAny(ctx, scope, func(snap *Snapshot) bool { return hasAny(snap.callsToCount()) }, (*Writer).countCallsInFlight)
+	err = s.whileAny(ctx, scope, func(snap *Snapshot) bool { return hasAny(snap.callsToCount()) }, (*Writer).countCallsInFlight)
+	if err != nil {
+		return err
+	}
+	return s.sweepOutline(ctx, space)
 }
 
 // whileAny runs batch until it says that there is no more to do. It takes the writer only if a snapshot finds work.

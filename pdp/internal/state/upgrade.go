@@ -13,8 +13,8 @@ import (
 // upgradeBatch is how many records one transaction of an upgrade indexes.
 const upgradeBatch = 2000
 
-// Upgrade builds what a store of format 1 lacks: the index of grants, each run's list of open requests, and the
-// histories of limits.
+// Upgrade builds what an earlier version's store lacks: the index of grants, each run's list of open requests, the index
+// of their deadlines, and the histories of limits.
 // Each transaction stores how far it got, so an upgrade that is cut off goes on at the next start, and several replicas
 // may run it at once. Nothing else may use the store until it returns.
 func (s *Store) Upgrade(ctx context.Context) error {
@@ -25,7 +25,8 @@ func (s *Store) Upgrade(ctx context.Context) error {
 	for done := false; !done; {
 		err := s.Update(ctx, Scope{Also: store.System, NoBundle: true}, func(w *Writer) error {
 			w.inheritLimits()
-			done = w.systemRecord().GetIndexed()
+			stored := w.systemRecord()
+			done = stored.GetIndexed() && stored.GetDeadlinesIndexed()
 			if !done {
 				w.ChangeSystem(func(system *record.System) { w.indexBatch(system, spaces) })
 			}
@@ -53,24 +54,37 @@ func (w *Writer) indexBatch(system *record.System, spaces []store.Space) {
 		tenant.Tenant = space
 		// Only the tenant's stored time is sure never to go back, and a grant that is indexed as ended stays so.
 		tenant.Now = w.latestChange(space)
-		system.IndexedKey, budget = tenant.indexRecords(system.IndexedKey, budget)
+		system.IndexedKey, budget = tenant.indexRecords(tenant.missingIndexes(system), system.IndexedKey, budget)
 		w.Fail(tenant.err)
 		if budget == 0 {
 			return
 		}
 	}
+	// An earlier version may have begun the first round, so the deadlines have a round of their own.
+	system.DeadlinesIndexed = system.Indexed
 	system.Indexed = true
 	system.IndexedSpace = ""
 	system.IndexedKey = nil
 }
 
+// indexer indexes the records under one prefix.
+type indexer struct {
+	prefix string
+	index  func(value []byte)
+}
+
+// missingIndexes returns the work of the upgrade's present round, in the order of the keys.
+func (w *Writer) missingIndexes(system *record.System) []indexer {
+	if system.Indexed {
+		return []indexer{{approvalPrefix, w.indexStoredDeadlines}}
+	}
+	return []indexer{{grantPrefix, w.indexStoredGrant}, {approvalPrefix, w.indexStoredApproval}}
+}
+
 // indexRecords indexes up to budget records of the tenant that come after a key. It returns the last key that it
 // reached, and what is left of the budget.
-func (w *Writer) indexRecords(after []byte, budget int) (last []byte, left int) {
-	for _, kind := range []struct {
-		prefix string // in the order of the keys
-		index  func(value []byte)
-	}{{grantPrefix, w.indexStoredGrant}, {approvalPrefix, w.indexStoredApproval}} {
+func (w *Writer) indexRecords(indexers []indexer, after []byte, budget int) (last []byte, left int) {
+	for _, kind := range indexers {
 		for key, value := range w.scan(w.Tenant, store.Range{Prefix: []byte(kind.prefix), After: after}) {
 			kind.index(value)
 			budget--
@@ -88,6 +102,13 @@ func (w *Writer) indexStoredApproval(value []byte) {
 	if w.unmarshal(value, request) && !request.Closed {
 		w.delete(w.Tenant, join(runPrefix, ident.SerialOf(request.RunId), approvalPrefix, string(request.Binding)))
 		w.listInRun(request)
+	}
+}
+
+func (w *Writer) indexStoredDeadlines(value []byte) {
+	request := &record.Approval{}
+	if w.unmarshal(value, request) {
+		w.moveDeadlines(request.Id, deadlines{}, deadlinesOf(request))
 	}
 }
 

@@ -208,6 +208,13 @@ func total(sums state.UsageSums) *record.Usage {
 	return cmp.Or(all[""], &record.Usage{})
 }
 
+// OfAgentThisMonth returns what an agent's own calls have spent in the snapshot's tenant, as a row named by the tenant.
+func OfAgentThisMonth(snap *state.Snapshot, agent string) *remitv1.UsageRow {
+	first := snap.Today().FirstOfMonth()
+	sums := snap.Usages().ByName(state.UsageQuery{Dimension: state.ByAgent, Name: agent, Since: first, Until: first.FirstOfNextMonth()})
+	return row(string(snap.Tenant), total(sums))
+}
+
 func row(name string, used *record.Usage) *remitv1.UsageRow {
 	spent := make(map[string]string, len(used.Spent))
 	for unit, millionths := range used.Spent {
