@@ -28,7 +28,7 @@ var layers = [][]string{
 	{"cmd", "internal/cli", "internal/dist", "pep/peptest", "pep/examples"},
 	{"internal/front", "internal/enforce", "internal/author", "internal/client/review"},
 	{"pdp", "pep", "internal/client"},
-	{"pdp/internal/letter"},
+	{"pdp/internal/letter", "pdp/internal/inforce"},
 	{"pdp/internal/approvals", "pdp/internal/callers", "pdp/internal/check", "pdp/internal/question", "pdp/internal/replay", "pdp/internal/usage"},
 	{"pdp/internal/decide", "pdp/internal/settle", "pdp/internal/grants", "pdp/internal/credential"},
 	{"pdp/internal/halts"},
