@@ -49,6 +49,9 @@ class: %s
 		head += "# Servers often take more than a format allows, so that check is left to this one.\ncheck_formats: false\n"
 	}
 	note := "The rest is the server's definition. If the two differ, remit mcp hides the tool."
+	if t.isFunction {
+		note = "The rest is the function's definition. You can narrow it, as with a pattern or a maximum."
+	}
 	if t.reads != "" {
 		note = "With govern: [" + t.reads + "], remit mcp calls this for each read. Agents do not see it as a tool."
 	}

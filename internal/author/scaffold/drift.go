@@ -18,11 +18,12 @@ type Drift struct {
 	Gone    []string  `json:"gone"` // have a contract, but are not listed
 }
 
-// Changed is a tool that the gateway would hide.
+// Changed is a tool that the gateway would hide, or a function that does not fit its contract.
 type Changed struct {
 	Tool        string       `json:"tool"`
 	File        string       `json:"file"`
 	Differences []Difference `json:"differences"`
+	Mismatches  []string     `json:"mismatches,omitempty"` // in place of differences, for a function
 }
 
 // Difference is one value, as JSON on both sides. A side that lacks it is empty.
@@ -52,8 +53,10 @@ func compare(contracts []*contract.Contract, list *ToolList, names fileNames) (*
 			missing = append(missing, t)
 		}
 	}
+	// A program's bundle also has contracts that are not its functions', such as the one for its model.
+	complete := !list.Partial && !slices.ContainsFunc(list.tools, func(t tool) bool { return t.isFunction })
 	for name := range unlisted {
-		if !list.Partial && strings.HasPrefix(name, list.prefix) && !list.isRead(name) {
+		if complete && strings.HasPrefix(name, list.prefix) && !list.isRead(name) {
 			drift.Gone = append(drift.Gone, name)
 		}
 	}
@@ -64,6 +67,10 @@ func compare(contracts []*contract.Contract, list *ToolList, names fileNames) (*
 // note compares one tool with its contract. The gateway says which keys differ, since it is the one
 // that hides the tool, and note finds the places within those keys.
 func (d *Drift) note(c *contract.Contract, t tool) {
+	if t.isFunction {
+		d.noteFunction(c, t)
+		return
+	}
 	keys, pin := gateway.Differences(c, t.definition)
 	if len(keys) == 0 {
 		d.Same++
@@ -82,6 +89,27 @@ func (d *Drift) note(c *contract.Contract, t tool) {
 		} else {
 			changed.add(canon.Pointer{key}, member(written, key), member(t.definition, key))
 		}
+	}
+	d.Changed = append(d.Changed, changed)
+}
+
+// noteFunction compares as CheckTools does when the program starts.
+func (d *Drift) noteFunction(c *contract.Contract, t tool) {
+	schema := `{"properties": {}}`
+	if t.schema.IsMap() {
+		schema = t.schema.Value().JSON()
+	}
+	changed := Changed{Tool: c.Name, File: c.At.File, Differences: []Difference{}}
+	found, err := c.Mismatches(schema)
+	if err != nil {
+		changed.Mismatches = []string{err.Error()}
+	}
+	for _, mismatch := range found {
+		changed.Mismatches = append(changed.Mismatches, fmt.Sprintf("%s: %s", mismatch.At, mismatch.Problem))
+	}
+	if changed.Mismatches == nil {
+		d.Same++
+		return
 	}
 	d.Changed = append(d.Changed, changed)
 }

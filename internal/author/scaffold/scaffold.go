@@ -1,5 +1,5 @@
-// Package scaffold starts a bundle, from an example or from a server's list of tools. It only ever
-// creates files, and a contract that it writes holds the server's definition exactly.
+// Package scaffold starts a bundle, from an example or from a list of tools. It only ever creates
+// files, and a contract that it writes for an MCP server holds the server's definition exactly.
 package scaffold
 
 import (

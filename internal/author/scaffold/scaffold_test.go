@@ -188,7 +188,6 @@ func TestBadListsAreRefused(t *testing.T) {
 		`{"error": {"code": -32601, "message": "no such method"}}`: "no such method",
 		`[{"title": "x"}, 5]`:                     "tool 2 of the list has no name",
 		"[{\"name\": \"a\"},\n{\"name\": \"a\"}]": `tools.json:2:1: the tool "a" is listed twice`,
-		`[{"name": "a", "input_schema": {}}]`:     "rename input_schema to inputSchema",
 		`{"tools": []}`:                           "the list has no tools",
 		`[{"name": ""}]`:                          "no tool of the list makes a valid contract",
 	} {

@@ -8,28 +8,30 @@ import (
 	"github.com/remit-pdp/remit/internal/value/yamlfile"
 )
 
-// ToolList is what a server answers to tools/list.
+// ToolList is what a server answers to tools/list, or the functions that a program offers to a model.
 type ToolList struct {
 	Partial bool // it has a nextCursor, so the server has more tools
 	tools   []tool
 	prefix  string
 	origin  *origin // nil for a list that was read from a file
 
-	LeftOut []string // each tool of a server's list that cannot be used, and why
+	LeftOut []string // each tool of the list that cannot be used, and why
 }
 
 type tool struct {
 	name       string        // with the list's prefix, as its contract has it
 	node       yamlfile.Node // keeps the server's order of keys
+	schema     yamlfile.Node // of the arguments
 	definition canon.Value
+	isFunction bool   // it is a program's, so no gateway compares its definition with the contract
 	reads      string // "resources" or "prompts" if it stands for reads of those, and is no tool of the server
 }
 
 // words are those of the server's own name for the tool.
 func (t tool) words() []string { return wordsOf(t.node.Child("name").String()) }
 
-// ReadTools reads a tools/list result: bare, in its JSON-RPC envelope, or only its list. Problems in
-// the text are a diag.List.
+// ReadTools reads a tools/list result: bare, in its JSON-RPC envelope, or only its list. It also reads the
+// tools of a request to a model. Problems in the text are a diag.List.
 func ReadTools(name string, data []byte) (*ToolList, error) {
 	var problems diag.List
 	list := &ToolList{}
@@ -72,32 +74,20 @@ func (l *ToolList) read(root yamlfile.Node) {
 func (l *ToolList) readEntries(entries []yamlfile.Node) {
 	first := map[string]diag.Position{}
 	for i, entry := range entries {
-		definition := entry.Value()
-		name, _ := definition.Get("name")
+		t := readFunction(entry)
+		name, _ := t.definition.Get("name")
 		at, repeated := first[name.Text]
-		misnamed := foreignSchemaKey(entry)
 		switch {
+		case t.isProvidersTool():
+			l.LeftOut = append(l.LeftOut, fmt.Sprintf("of the type %q: it is no function", diag.Shorten(entry.Child("type").String(), 128)))
 		case name.Kind != canon.String:
 			entry.Errorf("tool %d of the list has no name", i+1)
 		case repeated:
 			entry.Errorf("the tool %q is listed twice, first at %s", diag.Shorten(name.Text, 128), at)
-		case misnamed != "":
-			entry.Errorf("the tool %q has no inputSchema", diag.Shorten(name.Text, 128)).Hint =
-				fmt.Sprintf("this is not MCP's format: rename %s to inputSchema", misnamed)
 		default:
 			first[name.Text] = entry.At()
-			l.tools = append(l.tools, tool{name: name.Text, node: entry, definition: definition})
+			t.name = name.Text
+			l.tools = append(l.tools, t)
 		}
 	}
-}
-
-// foreignSchemaKey returns the key under which a model API, unlike MCP, has a tool's arguments. Ignoring
-// that key would make a contract that takes no arguments.
-func foreignSchemaKey(entry yamlfile.Node) string {
-	for _, key := range []string{"input_schema", "parameters"} {
-		if entry.Child(key).Present() && !entry.Child("inputSchema").Present() {
-			return key
-		}
-	}
-	return ""
 }

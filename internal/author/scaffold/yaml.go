@@ -19,13 +19,24 @@ const maxFlowBytes = 100
 func definitionYAML(t tool) string {
 	mapping := &yaml.Node{Kind: yaml.MappingNode}
 	for _, key := range definitionKeys {
-		if value := t.node.Child(key); value.Present() && !value.IsNull() {
-			node := yamlNode(value)
-			if key == "_meta" && value.IsMap() {
-				node.Content = withoutRemitsKeys(node.Content)
-			}
-			mapping.Content = append(mapping.Content, textNode(key), node)
+		value := t.node.Child(key)
+		if key == "inputSchema" {
+			value = t.schema
 		}
+		if !value.Present() || value.IsNull() {
+			continue
+		}
+		name, node := textNode(key), yamlNode(value)
+		if key == "_meta" && value.IsMap() {
+			node.Content = withoutRemitsKeys(node.Content)
+		}
+		if key == "inputSchema" && t.isFunction {
+			narrowed := narrowDecimals(node)
+			if narrowed {
+				name.HeadComment = "Where the function takes a number or a text, as for a Decimal, this takes a number, which policies can read."
+			}
+		}
+		mapping.Content = append(mapping.Content, name, node)
 	}
 	if len(mapping.Content) == 0 {
 		return ""

@@ -19,7 +19,7 @@ type InitCmd struct {
 	Dir     string   `arg:"" help:"The bundle's folder. It is made if it is missing."`
 	Command []string `arg:"" optional:"" help:"For --from-mcp, after --: the server's command line."`
 
-	FromTools string `xor:"source" placeholder:"FILE" help:"A tools/list result, bare or in its JSON-RPC envelope; - for standard input."`
+	FromTools string `xor:"source" placeholder:"FILE" help:"MCP's tools/list result, or tools for OpenAI or Anthropic; - for standard input."`
 
 	FromMCP  bool   `xor:"source" name:"from-mcp" help:"Start the MCP server and ask for its tools. None is called."`
 	Upstream string `placeholder:"NAME" help:"For --from-mcp, in place of a command: an upstream with a url in --config."`

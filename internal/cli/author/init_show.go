@@ -73,6 +73,9 @@ func pathArgument(path string) string {
 func printDrift(out *base.Printer, drift *scaffold.Drift) {
 	for _, changed := range drift.Changed {
 		out.Printf("changed  %s (%s)\n", changed.Tool, changed.File)
+		for _, mismatch := range changed.Mismatches {
+			out.Printf("  %s\n", mismatch)
+		}
 		for _, d := range changed.Differences {
 			out.Printf(
 				"  %s\n    contract  %s\n    server    %s\n",
