@@ -19,7 +19,7 @@ CONFORMANCE := $(TOOLS)/conformance@0.2.0-alpha.12/node_modules/.bin/conformance
 RELEASE := $(TOOLS)/release@2d8755e/remit
 version = $(lastword $(subst @, ,$(@D)))
 
-GENERATED := gen internal/gen
+GENERATED := gen internal/gen internal/front/server/openapi.json
 generate = PATH="$(dir $(PROTOC_GEN_GO)):$(dir $(PROTOC_GEN_GO_GRPC)):$$PATH" $(BUF) generate
 
 .PHONY: help
@@ -88,13 +88,13 @@ typecheck: ## Generate the TypeScript example's client from the protos, and chec
 	cd pep/examples/typescript && npm ci --prefer-offline && npm run build
 
 .PHONY: generate
-generate: $(BUF) $(PROTOC_GEN_GO) $(PROTOC_GEN_GO_GRPC) ## Regenerate the Go code from the protos
+generate: $(BUF) $(PROTOC_GEN_GO) $(PROTOC_GEN_GO_GRPC) ## Regenerate the Go code and the OpenAPI document from the protos
 	$(generate)
 
 .PHONY: check-generated
 check-generated: $(BUF) $(PROTOC_GEN_GO) $(PROTOC_GEN_GO_GRPC) ## Fail if the generated code or go.mod is out of date
 	fresh=$$(mktemp -d); trap 'rm -r "$$fresh"' EXIT; $(generate) --output "$$fresh"; \
-	for folder in $(GENERATED); do diff -ru "$$folder" "$$fresh/$$folder"; done
+	for path in $(GENERATED); do diff -ru "$$path" "$$fresh/$$path"; done
 	go mod tidy -diff
 
 .PHONY: baseline

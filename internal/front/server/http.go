@@ -20,6 +20,7 @@ func (s *Server) newHTTP(served []service, probes *health) *http.Server {
 	mountConnect(s.Mux, served)
 	s.Mux.HandleFunc("GET /healthz", probes.serveAlive)
 	s.Mux.HandleFunc("GET /readyz", probes.serveReady)
+	s.Mux.HandleFunc("GET /openapi.json", serveOpenAPI)
 	s.mountReceiptKeys(probes.engine)
 	s.Mux.Handle("GET /metrics", s.telemetry.Handler())
 	var protocols http.Protocols
