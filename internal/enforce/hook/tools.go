@@ -40,6 +40,8 @@ type arguments struct {
 type edit struct {
 	Old string `json:"old"`
 	New string `json:"new"`
+	// Everywhere says that each occurrence is replaced. Without it, an approver would be shown one change of many.
+	Everywhere bool `json:"everywhere,omitempty"`
 }
 
 // translation turns one call of a host's tool into a neutral one.
@@ -196,6 +198,10 @@ func (t translation) write() (string, arguments) {
 
 func (t translation) edit() (string, arguments) {
 	change := edit{Old: t.optional("old_string"), New: t.optional("new_string")}
+	for name, once := range map[string]string{"replace_all": "false", "allow_multiple": "false", "expected_replacements": "1"} {
+		given := string(t.fields[name])
+		change.Everywhere = change.Everywhere || given != "" && given != "null" && given != once
+	}
 	return writeTool, arguments{Paths: t.paths(t.required("file_path")), Edits: []edit{change}}
 }
 

@@ -47,7 +47,7 @@
       content: {type: string}
       edits:
         type: array
-        items: {type: object, properties: {old: {type: string}, new: {type: string}}}
+        items: {type: object, properties: {old: {type: string}, new: {type: string}, everywhere: {type: boolean}}}
       patch: {type: string}
   resources:
     - {kind: path, from: /paths, as: write, subtree: true}
