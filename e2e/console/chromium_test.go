@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -14,7 +15,25 @@ import (
 	"github.com/remit-pdp/remit/internal/testkit/nodetest"
 )
 
+// chromium is the one browser that all tests share, each with tabs and cookies of its own. TestMain stops it.
+var chromium struct {
+	sync.Mutex
+	browser context.Context
+	stop    func()
+}
+
+func stopChromium() {
+	if chromium.stop != nil {
+		chromium.stop()
+	}
+}
+
 func startChromium(t *testing.T) context.Context {
+	chromium.Lock()
+	defer chromium.Unlock()
+	if chromium.browser != nil {
+		return chromium.browser
+	}
 	path, err := exec.LookPath("chromium")
 	if err != nil && os.Getenv("CI") == "true" {
 		t.Fatalf("this test needs Chromium: %v", err)
@@ -25,11 +44,14 @@ func startChromium(t *testing.T) context.Context {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.StartTimeout(patience),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		chromedp.Flag("host-resolver-rules", "MAP localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
-	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
-	t.Cleanup(stop)
-	browser, stop := chromedp.NewContext(allocator)
-	t.Cleanup(stop)
+	allocator, stopAllocator := chromedp.NewExecAllocator(context.Background(), options...)
+	browser, stopBrowser := chromedp.NewContext(allocator)
+	chromium.stop = func() {
+		stopBrowser()
+		stopAllocator()
+	}
 	ok(t, chromedp.Do(browser))
+	chromium.browser = browser
 	return browser
 }
 

@@ -12,6 +12,7 @@ import (
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/client"
+	"github.com/remit-pdp/remit/internal/testkit/pgtest"
 	"github.com/remit-pdp/remit/internal/testkit/remittest"
 )
 
@@ -26,7 +27,11 @@ const (
 	expired  = remitv1.ApprovalState_APPROVAL_STATE_EXPIRED
 )
 
-func TestMain(m *testing.M) { remittest.Main(m) }
+func TestMain(m *testing.M) {
+	defer pgtest.Close()
+	defer stopChromium()
+	remittest.Main(m)
+}
 
 func must[T any](value T, err error) T {
 	if err != nil {

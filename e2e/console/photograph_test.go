@@ -53,9 +53,7 @@ func (d *desk) look(key string, pages map[string]string) {
 	if *screenshots == "" {
 		return
 	}
-	b := newTab(d.t, startChromium(d.t))
-	b.open(d.linkFor(key))
-	b.follow(".gate button")
+	b := d.tabWith(key)
 	for name, page := range pages {
 		b.open(d.url(page))
 		b.inspect(name)

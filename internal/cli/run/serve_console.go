@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/remit-pdp/remit/internal/front/compare"
 	"github.com/remit-pdp/remit/internal/front/console"
 	"github.com/remit-pdp/remit/internal/front/server"
 )
@@ -16,10 +17,11 @@ func (c *ServeCmd) consoleURL(ports *server.Server) string {
 
 func (c *ServeCmd) mountConsole(logger *slog.Logger, ports *server.Server, engine server.Engine) error {
 	pages, err := console.New(console.Config{
-		API:    ports.InProcess(engine),
-		URL:    c.consoleURL(ports),
-		OIDC:   c.OIDC.registration(),
-		Logger: logger,
+		API:     ports.InProcess(engine),
+		URL:     c.consoleURL(ports),
+		OIDC:    c.OIDC.registration(),
+		Compare: compare.Bundles,
+		Logger:  logger,
 	})
 	if err != nil {
 		return err

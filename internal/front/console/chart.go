@@ -1,7 +1,9 @@
 package console
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
@@ -67,24 +69,58 @@ func newChart(decisions []*audit.Entry, p period, until, completeSince time.Time
 // stack puts one verdict's counts on top of the bars.
 func (c *chart) stack(verdict string, counts []int, tops []float64) {
 	sum := 0
-	slot := 100 / float64(len(counts))
 	for i, count := range counts {
 		if count == 0 {
 			continue
 		}
 		height := 100 * float64(count) / float64(c.Peak)
 		sum += count
+		added := newBlock(i, len(counts), tops[i], height)
+		added.Verdict, added.Title = verdict, fmt.Sprint(count, " ", verdict)
+		c.Blocks = append(c.Blocks, added)
 		tops[i] += height
-		c.Blocks = append(c.Blocks, block{
-			X:       slot * (float64(i) + 0.1),
-			Y:       100 - tops[i],
-			Width:   slot * 0.8,
-			Height:  height,
-			Verdict: verdict,
-			Title:   fmt.Sprint(count, " ", verdict),
-		})
 	}
 	if sum > 0 {
 		c.Totals = append(c.Totals, total{verdict, sum})
 	}
+}
+
+// dailyChart is one measure of usage by the day, in the same box.
+type dailyChart struct {
+	First, Last string
+	Peak        string // the tallest bar's amount
+	Bars        []block
+}
+
+func newDailyChart(days []*remitv1.UsageRow, measure string) (c dailyChart) {
+	if len(days) == 0 {
+		return c
+	}
+	tallest := slices.MaxFunc(days, func(a, b *remitv1.UsageRow) int { return cmp.Compare(measureOf(a, measure), measureOf(b, measure)) })
+	c = dailyChart{First: dayInWords(days[0].Name), Last: dayInWords(last(days).Name), Peak: grouped(amountOf(tallest, measure))}
+	for i, day := range days {
+		size := measureOf(day, measure)
+		if size <= 0 {
+			continue
+		}
+		height := max(percent(size, measureOf(tallest, measure)), minBarHeight)
+		bar := newBlock(i, len(days), 0, height)
+		bar.Title = fmt.Sprintf("%s: %s %s", dayInWords(day.Name), grouped(amountOf(day, measure)), measure)
+		c.Bars = append(c.Bars, bar)
+	}
+	return c
+}
+
+// minBarHeight keeps a day with little usage from looking like one with none.
+const minBarHeight = 1
+
+// newBlock stands on base, in the i-th of so many places.
+func newBlock(i, places int, base, height float64) block {
+	slot := 100 / float64(places)
+	return block{X: slot * (float64(i) + 0.1), Y: 100 - base - height, Width: slot * 0.8, Height: height}
+}
+
+func dayInWords(date string) string {
+	day, _ := time.Parse(time.DateOnly, date) // The API wrote it.
+	return day.Format("2 Jan 2006")
 }

@@ -17,6 +17,7 @@ import (
 	"google.golang.org/grpc"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+	"github.com/remit-pdp/remit/internal/front/console/history"
 )
 
 // Path is where the console is mounted.
@@ -27,10 +28,11 @@ const contentSecurityPolicy = "default-src 'none'; style-src 'self'; script-src 
 
 // Config is what New needs.
 type Config struct {
-	API    grpc.ClientConnInterface // adds no credential of its own
-	URL    string                   // where browsers reach the console; it ends in Path
-	OIDC   OIDC                     // zero if people sign in only by link
-	Logger *slog.Logger
+	API     grpc.ClientConnInterface // adds no credential of its own
+	URL     string                   // where browsers reach the console; it ends in Path
+	OIDC    OIDC                     // zero if people sign in only by link
+	Compare history.Compare          // says what a change of bundle allows. Required.
+	Logger  *slog.Logger
 }
 
 // Console is an http.Handler for everything under Path.
@@ -41,6 +43,7 @@ type Console struct {
 	audit     remitv1.AuditServiceClient
 	sessions  remitv1.SessionServiceClient
 
+	changes  *history.Changes
 	public   *url.URL
 	provider *provider // nil if there is none
 	pages    map[string]*template.Template
@@ -66,6 +69,7 @@ func New(config Config) (*Console, error) {
 		mux:       http.NewServeMux(),
 		logger:    cmp.Or(config.Logger, slog.Default()),
 	}
+	c.changes = history.New(config.Compare, c.logger)
 	if config.OIDC.ClientID != "" {
 		c.provider = &provider{OIDC: config.OIDC, redirectURL: config.URL + "/callback"}
 	}
@@ -93,11 +97,18 @@ func (c *Console) route() {
 	handle("GET", "/grants/{id}", signedIn((*visit).grantPage))
 	handle("GET", "/activity", signedIn((*visit).activityPage))
 	handle("GET", "/calls/{id}", signedIn((*visit).callPage))
+	handle("GET", "/runs/{id}", signedIn((*visit).runPage))
+	handle("GET", "/in-force", signedIn((*visit).inForcePage))
+	handle("GET", "/profiles", signedIn((*visit).profilesPage))
+	handle("GET", "/usage", signedIn((*visit).usagePage))
+	handle("GET", "/bundles", signedIn((*visit).bundlesPage))
+	handle("GET", "/bundles/{digest}/{version}", signedIn((*visit).bundlePage))
 	handle("GET", "/emergency", signedIn((*visit).emergencyPage))
 	handle("GET", "/", signedIn((*visit).missingPage))
 
 	// A change is posted to the page that holds its form, which is shown again if it fails.
 	handle("POST", "/approvals/{id}", change((*visit).answer, (*visit).approvalPage))
+	handle("POST", "/in-force", change((*visit).withdrawFromList, (*visit).inForcePage))
 	handle("POST", "/grants/{id}", change((*visit).revoke, (*visit).grantPage))
 	handle("POST", "/activity", change((*visit).reconcile, (*visit).activityPage))
 	handle("POST", "/calls/{id}", change((*visit).reconcile, (*visit).callPage))

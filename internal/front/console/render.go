@@ -17,38 +17,34 @@ import (
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/client"
 	"github.com/remit-pdp/remit/internal/client/phrase"
+	"github.com/remit-pdp/remit/internal/engine/audit"
 	"github.com/remit-pdp/remit/internal/value/diag"
 )
 
 //go:embed templates static
 var files embed.FS
 
-// sections says under which heading of the navigation a page is.
-var sections = map[string]string{
-	"inbox":     "approvals",
-	"approval":  "approvals",
-	"grants":    "grants",
-	"grant":     "grants",
-	"activity":  "activity",
-	"call":      "activity",
-	"emergency": "emergency",
-}
-
 // page is what a template is given.
 type page struct {
-	Title, Section string
-	Me             person
-	FormToken      string
-	Halts          listed[*remitv1.Halt]
-	Flash          string
-	Problem        *problem
-	Data           any
+	Title      string
+	Navigation navigation
+	Me         person
+	FormToken  string
+	Halts      listed[*remitv1.Halt]
+	Flash      string
+	Problem    *problem
+	Data       any
 
 	visit *visit
 }
 
 // Query is a parameter of the page's URL.
 func (p *page) Query(name string) string { return p.visit.query(name) }
+
+// Address is the page's own, with its parameters.
+func (p *page) Address() string {
+	return p.visit.link() + strings.TrimPrefix(p.visit.r.URL.RequestURI(), Path+"/")
+}
 
 // Failed reports whether the form about this thing was just refused.
 func (p *page) Failed(about string) bool { return p.Problem != nil && p.visit.posted("about") == about }
@@ -68,7 +64,7 @@ type part struct {
 func (p *page) With(it any) part { return part{p, it} }
 
 func (v *visit) show(name, title string, data any) (err error) {
-	p := &page{Title: title, Section: sections[name], Me: v.me, Data: data, visit: v}
+	p := &page{Title: title, Navigation: v.navigation(name), Me: v.me, Data: data, visit: v}
 	if v.me.Name != "" {
 		p.FormToken = v.formToken()
 		// A page without its banner would say that nothing is halted.
@@ -136,6 +132,17 @@ func (c *Console) functions() template.FuncMap {
 		"policy":        phrase.Policy,
 		"needed":        phrase.Needed,
 		"reuseScope":    phrase.ReuseScope,
+		"diffLine":      differenceLine,
+		"loggedLine":    loggedLine,
+		"requestedLine": requestedLine,
+		"verdictWord":   verdictWord,
+		"endingWord":    endingWord,
+		"whyDenied":     whyDenied,
+		"actor":         func(e *audit.Entry) string { return e.Actor },
+		"lastGrant":     last[audit.Grant],
+		"grouped":       grouped,
+		"amountOf":      amountOf,
+		"duration":      phrase.Duration,
 		"differences":   phrase.Differences,
 		"tierMeaning":   func(tier remitv1.Tier) string { return phrase.TierMeanings[tier] },
 		"classMeaning":  func(class remitv1.Class) string { return phrase.ClassMeanings[class] },

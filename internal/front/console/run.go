@@ -1,0 +1,125 @@
+package console
+
+import (
+	"net/http"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+	"github.com/remit-pdp/remit/internal/client/phrase"
+	"github.com/remit-pdp/remit/internal/engine/audit"
+	"github.com/remit-pdp/remit/internal/front/console/timeline"
+	"github.com/remit-pdp/remit/internal/value/ident"
+)
+
+const (
+	// maxRunReads bounds what one page reads of a run. A read has at most entriesPerRead entries, and about a megabyte.
+	maxRunReads    = 3
+	entriesPerRead = 1000
+)
+
+type runData struct {
+	ID, Tenant  string
+	User, Agent string
+	Grant       *remitv1.Grant // nil once it has been tidied away
+	Events      paged[*timeline.Event]
+	Totals      timeline.Totals
+	OnlyStopped bool
+	Until       time.Time // zero for the run's latest part
+	Earlier     string    // the until of the part before; empty if there is none
+	StartIsGone bool
+}
+
+func (v *visit) runPage() (err error) {
+	if !v.me.Auditor() {
+		return refusal(http.StatusForbidden, "A run’s timeline is read from the audit log, which is for auditors.")
+	}
+	data := runData{ID: v.r.PathValue("id"), OnlyStopped: v.query("show") == "stopped"}
+	id, ok := ident.Parse(ident.Grant, data.ID)
+	if !ok || id.Tenant == "" || !v.me.Covers(id.Tenant) {
+		return errMissing
+	}
+	data.Tenant = id.Tenant
+	found, err := v.grants.GetGrant(v.ctx, &remitv1.GetGrantRequest{GrantId: data.ID})
+	if err != nil && status.Code(err) != codes.NotFound {
+		return err
+	}
+	data.Grant = found.GetGrant()
+	if data.Grant != nil && data.Grant.RunId != data.ID {
+		return v.redirectToRunOf(data.Grant)
+	}
+	if text := v.query("until"); text != "" {
+		data.Until, err = time.Parse(time.RFC3339Nano, text)
+		if err != nil {
+			return errNoSuchListPage
+		}
+	}
+	entries, more, err := v.runEntries(data)
+	if err != nil {
+		return err
+	}
+	if data.Grant == nil && len(entries) == 0 {
+		return errMissing
+	}
+	data.add(v, entries, more)
+	return v.show("run", "Run of "+data.Agent, data)
+}
+
+// redirectToRunOf leaves a grant that is not a run itself. A standing one belongs to none.
+func (v *visit) redirectToRunOf(grant *remitv1.Grant) error {
+	if grant.RunId == "" {
+		return v.redirect(v.link("grants", grant.Id))
+	}
+	return v.redirect(v.link("runs", grant.RunId))
+}
+
+// runEntries returns the latest entries, newest first.
+func (v *visit) runEntries(run runData) (entries []*audit.Entry, more bool, _ error) {
+	request := &remitv1.ListEntriesRequest{
+		Tenant:      run.Tenant,
+		RunId:       run.ID,
+		Kinds:       phrase.Each(timeline.Kinds, func(kind audit.Kind) string { return string(kind) }),
+		NewestFirst: true,
+		PageSize:    entriesPerRead,
+	}
+	if !run.Until.IsZero() {
+		request.Until = timestamppb.New(run.Until)
+	}
+	for range maxRunReads {
+		response, err := v.audit.ListEntries(v.ctx, request)
+		if err != nil {
+			return nil, false, err
+		}
+		for _, line := range response.EntriesJson {
+			entry, err := audit.Decode([]byte(line))
+			if err != nil {
+				return nil, false, err
+			}
+			entries = append(entries, entry)
+		}
+		request.PageToken = response.NextPageToken
+		if request.PageToken == "" {
+			break
+		}
+	}
+	return entries, request.PageToken != "", nil
+}
+
+func (d *runData) add(v *visit, entries []*audit.Entry, more bool) {
+	line := timeline.New(entries)
+	d.Totals = line.Totals()
+	d.User, d.Agent = line.Holders()
+	if d.Grant != nil {
+		d.User, d.Agent = d.Grant.User.GetId(), d.Grant.Spec.Subject.GetId()
+	}
+	d.StartIsGone = !more && !line.Starts(d.ID)
+	if more && len(entries) > 0 {
+		// The earlier part ends just after the oldest entry, so that it loses none of the same instant.
+		d.Earlier = last(entries).Time.Add(time.Nanosecond).Format(time.RFC3339Nano)
+	}
+	d.Events = pageOf(v, "timeline", line.Select(v.query("q"), d.OnlyStopped))
+	d.Events.Count.Incomplete = more
+}
