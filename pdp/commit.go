@@ -54,6 +54,13 @@ func (e *Engine) Commit(ctx context.Context, req *remitv1.CommitRequest) (*remit
 	if decision.Allowed() && req.OmitDefaults {
 		response.ToolArgumentsJson = decision.ArgumentsToSend(ctx, req.KeepDefaults)
 	}
+	if decision.Allowed() && req.InsertDerived {
+		response.ToolArgumentsJson, err = decision.WithDerived(response.ToolArgumentsJson)
+		if err != nil {
+			const problem = "the call is committed but a derived value has no place in it, so report NOT_ATTEMPTED: %v"
+			return nil, fault.Field(codes.FailedPrecondition, "NO_PLACE_FOR_DERIVED", "insert_derived", problem, err)
+		}
+	}
 	if decision.Allowed() && req.ReceiptAudience != "" {
 		response.Receipt, response.ReceiptArgumentsJson, err = decision.Receipt(req.ReceiptAudience, response.ToolArgumentsJson)
 		if err != nil {

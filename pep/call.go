@@ -38,6 +38,8 @@ type Call struct {
 	OmitDefaults bool `json:"omit_defaults,omitempty"`
 	// KeepDefaults are JSON Pointers into the contract's inputSchema, such as /properties/limit/default.
 	KeepDefaults []string `json:"keep_defaults,omitempty"`
+	// InsertDerived puts each derived value into Permit.Arguments, where the contract's `into` says, in place of the agent's.
+	InsertDerived bool `json:"insert_derived,omitempty"`
 	// ApprovalWait is how long to wait for people before returning an ApprovalRequiredError.
 	ApprovalWait time.Duration `json:"approval_wait,omitempty"`
 }

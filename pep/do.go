@@ -63,6 +63,7 @@ func (c *Client) commitAndAct(ctx context.Context, decisionID string, call Call,
 		ReceiptAudience: call.Audience,
 		OmitDefaults:    call.OmitDefaults,
 		KeepDefaults:    call.KeepDefaults,
+		InsertDerived:   call.InsertDerived,
 	})
 	decision := response.GetDecision()
 	if err == nil {

@@ -9,7 +9,7 @@
 #   faults    what the proxy does to the next request of an RPC, or with `always` to each; e2e/sdk/proxy_test.go has them
 #   want      keys of the answer. By default the result is ok, and the report has not failed.
 #   effects   how often the effect runs; by default never
-#   given     keys of the effect's line. With `receipt`, an upstream must accept the receipt for those arguments.
+#   given     keys of the effect's line. With `receipt`, an upstream must accept the receipt for that tool and those arguments.
 #   shows, hides   texts that the model must and must not get
 #   requests  how often RPCs are sent
 # After the steps:
@@ -31,6 +31,24 @@
   last_call: {effect_ref: TX-1}
   spent: {usd: 20}
 
+- name: a derived value takes the place of the agent's
+  steps:
+    - send: {call: {tool: transfer, arguments: '{"order": "o1", "to": {"account": "mine"}}'}}
+      effects: 1
+      given: &derived {arguments: '{"order": "o1", "to": {"account": "A-1"}}'}
+    - send: {op: reserve, call: {tool: transfer, arguments: '{"order": "o1", "to": {}}'}}
+    - {send: {op: do_reserved}, effects: 1, given: *derived}
+    - send: {call: {tool: transfer, arguments: '{"order": "o1", "to": {"account": "mine"}}', audience: bank}}
+      effects: 1
+      given: *derived
+      receipt: transfer
+  calls: [succeeded, succeeded, succeeded]
+
+- name: a call that has no place for its derived value is given back
+  steps:
+    - {send: {call: {tool: transfer, arguments: '{"order": "o1"}'}}, want: {result: refused, code: failed_precondition}}
+  calls: [not_attempted]
+
 - name: a call is denied once the budget is spent
   steps:
     - {send: {call: {arguments: '{"order": "o1", "amount": 60}'}}, effects: 1}
@@ -51,7 +69,7 @@
 
 - name: only granted tools are listed and run
   steps:
-    - {send: {op: tools}, faults: [{rpc: ListTools, does: lose_reply}], want: {tools: [customer, model, note, page, pay]}}
+    - {send: {op: tools}, faults: [{rpc: ListTools, does: lose_reply}], want: {tools: [customer, model, note, page, pay, transfer]}}
     - {send: {call: {tool: wipe}}, want: {result: denied, reason: tool_not_granted}}
     - {send: {call: {tool: note}}, effects: 1}
     - {first: revoke, send: {op: tools}, want: {result: denied, reason: grant_revoked}}
@@ -446,8 +464,8 @@
   steps:
     - send: {call: {audience: bank}}
       effects: 1
-      given: {arguments: '{"account": "A-1", "amount": 20, "notify": true, "order": "o1"}'}
-      receipt: true
+      given: {arguments: '{"amount": 20, "notify": true, "order": "o1"}'}
+      receipt: pay
   calls: [succeeded]
   spent: {usd: 20}
 

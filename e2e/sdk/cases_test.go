@@ -37,7 +37,7 @@ type step struct {
 	Want     object         `json:"want"`
 	Effects  int            `json:"effects"`
 	Given    object         `json:"given"`
-	Receipt  bool           `json:"receipt"`
+	Receipt  string         `json:"receipt"`
 	Shows    []string       `json:"shows"`
 	Hides    []string       `json:"hides"`
 	Requests map[string]int `json:"requests"`

@@ -133,6 +133,7 @@ func (c *command) call() pep.Call {
 		Tainted:        c.Call.Tainted,
 		Purpose:        c.Call.Purpose,
 		Audience:       c.Call.Audience,
+		InsertDerived:  true,
 		ApprovalWait:   c.Call.ApprovalWait.duration(),
 	}
 }

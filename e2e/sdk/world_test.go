@@ -37,7 +37,7 @@ func newWorld(t *testing.T, server *peptest.Server, d *driver) *world {
 		Tenant:    "acme",
 		Delegator: &remitv1.EntityRef{Type: "User", Id: "dana"},
 		Subject:   &remitv1.EntityRef{Type: "Agent", Id: "clerk"},
-		Tools:     []string{"customer", "model", "note", "page", "pay"},
+		Tools:     []string{"customer", "model", "note", "page", "pay", "transfer"},
 		Resources: []*remitv1.EntityRef{{Type: "Tenant", Id: "acme"}},
 		Budgets:   map[string]string{"usd": "100", "tokens": "1000"},
 		Ttl:       durationpb.New(48 * time.Hour),
@@ -158,10 +158,10 @@ func (w *world) checkEffects(label string, s step, effects []object) {
 	}
 	for _, given := range effects {
 		expect(w.t, label+": the effect", given, s.Given)
-		if s.Receipt {
+		if s.Receipt != "" {
 			verifier, err := pep.NewVerifier(pep.VerifierConfig{Server: w.server.HTTP, Audience: "bank"})
 			must(w.t, err)
-			_, err = verifier.Verify(w.t.Context(), fmt.Sprint(given["receipt"]), "pay", fmt.Append(nil, given["arguments"]))
+			_, err = verifier.Verify(w.t.Context(), fmt.Sprint(given["receipt"]), s.Receipt, fmt.Append(nil, given["arguments"]))
 			must(w.t, err)
 		}
 	}

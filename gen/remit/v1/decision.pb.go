@@ -576,7 +576,9 @@ type CommitRequest struct {
 	OmitDefaults bool `protobuf:"varint,5,opt,name=omit_defaults,json=omitDefaults,proto3" json:"omit_defaults,omitempty"`
 	// With omit_defaults, the defaults that the tool does not know, and so has to be sent. Each is a JSON Pointer
 	// into the contract's inputSchema, such as /properties/limit/default.
-	KeepDefaults  []string `protobuf:"bytes,6,rep,name=keep_defaults,json=keepDefaults,proto3" json:"keep_defaults,omitempty"`
+	KeepDefaults []string `protobuf:"bytes,6,rep,name=keep_defaults,json=keepDefaults,proto3" json:"keep_defaults,omitempty"`
+	// Asks for tool_arguments_json with each derived value where the contract's `into` puts it, in place of the agent's.
+	InsertDerived bool `protobuf:"varint,7,opt,name=insert_derived,json=insertDerived,proto3" json:"insert_derived,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -653,6 +655,13 @@ func (x *CommitRequest) GetKeepDefaults() []string {
 	return nil
 }
 
+func (x *CommitRequest) GetInsertDerived() bool {
+	if x != nil {
+		return x.InsertDerived
+	}
+	return false
+}
+
 // The answer to Commit.
 type CommitResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -665,6 +674,7 @@ type CommitResponse struct {
 	ReceiptArgumentsJson string `protobuf:"bytes,3,opt,name=receipt_arguments_json,json=receiptArgumentsJson,proto3" json:"receipt_arguments_json,omitempty"`
 	// For an allow with omit_defaults: the canonical arguments, less each default that was filled in but that no
 	// policy, condition, resource or cost reads. With the defaults filled in again, they are the decision's arguments_json.
+	// With insert_derived, it is set too, and has the derived values. Execute these if they are set.
 	ToolArgumentsJson string `protobuf:"bytes,4,opt,name=tool_arguments_json,json=toolArgumentsJson,proto3" json:"tool_arguments_json,omitempty"`
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache
@@ -2502,7 +2512,7 @@ const file_remit_v1_decision_proto_rawDesc = "" +
 	"\x04call\x18\x02 \x01(\v2\x0e.remit.v1.CallR\x04call\x12+\n" +
 	"\x03ttl\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\"A\n" +
 	"\x0fReserveResponse\x12.\n" +
-	"\bdecision\x18\x01 \x01(\v2\x12.remit.v1.DecisionR\bdecision\"\xe8\x01\n" +
+	"\bdecision\x18\x01 \x01(\v2\x12.remit.v1.DecisionR\bdecision\"\x8f\x02\n" +
 	"\rCommitRequest\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\x12\"\n" +
@@ -2511,7 +2521,8 @@ const file_remit_v1_decision_proto_rawDesc = "" +
 	"attempt_id\x18\x03 \x01(\tR\tattemptId\x12)\n" +
 	"\x10receipt_audience\x18\x04 \x01(\tR\x0freceiptAudience\x12#\n" +
 	"\romit_defaults\x18\x05 \x01(\bR\fomitDefaults\x12#\n" +
-	"\rkeep_defaults\x18\x06 \x03(\tR\fkeepDefaults\"\xc0\x01\n" +
+	"\rkeep_defaults\x18\x06 \x03(\tR\fkeepDefaults\x12%\n" +
+	"\x0einsert_derived\x18\a \x01(\bR\rinsertDerived\"\xc0\x01\n" +
 	"\x0eCommitResponse\x12.\n" +
 	"\bdecision\x18\x01 \x01(\v2\x12.remit.v1.DecisionR\bdecision\x12\x18\n" +
 	"\areceipt\x18\x02 \x01(\tR\areceipt\x124\n" +

@@ -18,12 +18,14 @@ const decimalPatternStart = `^(?!^[-+.]*$)`
 
 // readFunction reads an entry in the format of OpenAI, Anthropic or Pydantic AI. It returns any other entry as it is.
 func readFunction(entry yamlfile.Node) tool {
+	if schema := entry.Child("inputSchema"); schema.Present() {
+		return tool{node: entry, schema: schema, definition: entry.Value()}
+	}
 	t := tool{node: entry, isFunction: entry.Child("type").IsScalar() && entry.Child("type").String() == "function"}
 	if wrapped := entry.Child("function"); wrapped.IsMap() {
 		t.node = wrapped
 	}
 	t.definition = t.node.Value()
-	t.schema = t.node.Child("inputSchema")
 	for _, key := range functionSchemaKeys {
 		if !t.schema.Present() && t.node.Child(key).Present() {
 			t.schema = t.node.Child(key)

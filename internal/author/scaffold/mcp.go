@@ -82,9 +82,11 @@ func readUsable(text []byte) (*ToolList, error) {
 	var usable [][]byte
 	var leftOut []string
 	for i, tool := range tools {
-		_, err := ReadTools("tools/list", slices.Concat([]byte("["), tool, []byte("]")))
+		alone, err := ReadTools("tools/list", slices.Concat([]byte("["), tool, []byte("]")))
 		if problems, ok := errors.AsType[diag.List](err); ok {
 			leftOut = append(leftOut, fmt.Sprintf("%q: %s", diag.Shorten(names[i], 128), diag.Printable(problems[0].Message)))
+		} else if len(alone.tools) == 0 || alone.tools[0].isFunction {
+			leftOut = append(leftOut, fmt.Sprintf("%q: it is not in MCP's format, which has an inputSchema", diag.Shorten(names[i], 128)))
 		} else if listed[names[i]] > 1 {
 			leftOut = append(leftOut, fmt.Sprintf("%q: it is listed with different definitions", diag.Shorten(names[i], 128)))
 		} else {

@@ -74,11 +74,17 @@ func (d *Decision) ArgumentsToSend(ctx context.Context, keep []string) string {
 	return a.tool.Contract.OmitDefaults(context.WithoutCancel(ctx), a.arguments, reads, keep).JSON
 }
 
+// WithDerived puts an allow's derived values into the arguments to send, or into the canonical ones if those are empty.
+func (d *Decision) WithDerived(toSend string) (string, error) {
+	a := d.authority
+	return a.tool.Contract.WithDerived(cmp.Or(toSend, a.arguments.JSON), a.derived)
+}
+
 // Receipt signs, for a Commit that is allowed, the arguments that the tool has to receive. It returns both.
 // It starts from toSend, or from the canonical arguments if that is empty.
 func (d *Decision) Receipt(audience, toSend string) (token, argumentsJSON string, err error) {
 	a := d.authority
-	argumentsJSON, err = a.tool.Contract.WithDerived(cmp.Or(toSend, a.arguments.JSON), a.derived)
+	argumentsJSON, err = d.WithDerived(toSend)
 	if err != nil {
 		return "", "", err
 	}

@@ -8,8 +8,19 @@
       amount: {type: number}
       notify: {type: boolean, default: true}
   resources: [{type: Order, from: /order}]
-  derive: {account: {from: resource.account, into: /account}}
+  derive: {account: resource.account}
   cost: {usd: /amount}
+
+- name: transfer
+  class: C3
+  inputSchema:
+    type: object
+    required: [order]
+    properties:
+      order: {type: string}
+      to: {type: object, properties: {account: {type: string}}}
+  resources: [{type: Order, from: /order}]
+  derive: {account: {from: resource.account, into: /to/account}}
 
 - name: note
   class: C0
