@@ -38,7 +38,7 @@ func TestBinaryFromAnArchiveNeedsNoCheckout(t *testing.T) {
 	}
 	runIn(t, dist, "tar", "xzf", name)
 	binary := filepath.Join(dist, "remit", "remit")
-	runIn(t, filepath.Dir(binary), binary, "test", "policies/billing")
+	runIn(t, filepath.Dir(binary), binary, "test", "policies/billing", "--skip-proofs")
 
 	call := regexp.MustCompile(`remit call --grant (\S+) (\S+) '(.*)'`).FindStringSubmatch(runIn(t, home, binary, "init", "mine"))
 	if call == nil {

@@ -14,7 +14,9 @@ import (
 
 // GetBundle returns one page of the files of a bundle that is or was active.
 func (e *Engine) GetBundle(ctx context.Context, req *remitv1.GetBundleRequest) (*remitv1.GetBundleResponse, error) {
-	if _, err := access(ctx, operator, auditor); err != nil {
+	_, err := access(ctx, operator, auditor)
+	_, mayNotPush := accessSystem(ctx, publisher) // Whoever replaces a bundle has to see what that changes.
+	if err != nil && mayNotPush != nil {
 		return nil, err
 	}
 	digest, index, err := e.bundlePosition(ctx, req)

@@ -34,6 +34,7 @@ type commands struct {
 	Init     author.InitCmd     `cmd:"" group:"author" explicit:"" help:"Start a bundle, or compare one with a server's tools."`
 	Validate author.ValidateCmd `cmd:"" group:"author" format:"github" help:"Check a bundle."`
 	Test     author.TestCmd     `cmd:"" group:"author" explicit:"" format:"github" help:"Run a bundle's scenarios."`
+	Diff     author.DiffCmd     `cmd:"" group:"author" explicit:"" format:"github" help:"Say what a change to a bundle allows."`
 	Schema   author.SchemaCmd   `cmd:"" group:"author" help:"Print a bundle's whole Cedar schema."`
 	Eval     author.EvalCmd     `cmd:"" group:"author" explicit:"" help:"Decide a plain Cedar request, with no server."`
 
@@ -49,6 +50,7 @@ type commands struct {
 
 	Call    call.CallCmd    `cmd:"" group:"call" explicit:"" help:"Take a call from Authorize to Report, without running the tool."`
 	Explain call.ExplainCmd `cmd:"" group:"call" explicit:"" help:"Show each step of a call's decision."`
+	WhoCan  call.WhoCanCmd  `cmd:"" name:"who-can" group:"call" explicit:"" help:"List the users and agents that could make a call now."`
 	Tools   call.ToolsCmd   `cmd:"" group:"call" explicit:"" help:"List the tools that a grant's agent could use."`
 	Calls   call.CallsCmd   `cmd:"" group:"call" explicit:"" help:"List, show, reconcile and release calls."`
 

@@ -34,8 +34,7 @@ func (s subschema) compareKeyword(keyword string, had, has bool) {
 	case "additionalProperties":
 		s.compareOtherKeys()
 	case "items":
-		at.inverted = at.inverted || !s.plain // Under unevaluatedItems, a member that is described is thereby let in.
-		at.describing(canon.Each).compare()
+		at.compareItems(had, has)
 	case "allOf", "anyOf", "oneOf", "$defs", "definitions":
 		at.compareParts(keyword)
 	default:
@@ -124,6 +123,14 @@ func typesOf(types canon.Value) []string {
 		names = append(names, "integer")
 	}
 	return sortedSet(names)
+}
+
+func (s subschema) compareItems(had, has bool) {
+	if had != has && (s.inverted || !s.plain) {
+		s.sayChanged(Undecided, "items") // Under unevaluatedItems, even an empty schema lets the members in.
+		return
+	}
+	s.describing(canon.Each).compare()
 }
 
 // compareParts finds undecided any change in them other than to a remark.

@@ -14,11 +14,14 @@ import (
 // defaultNow is a Monday morning. A fixed time keeps a test's result from depending on when it is run.
 var defaultNow = time.Date(2026, time.March, 2, 10, 0, 0, 0, time.UTC)
 
+var fileKeys = []string{"given", "tests", "proofs"}
+
 // File is one scenario file.
 type File struct {
 	Name     string // its slash-separated path within the bundle
 	Tests    []Test
-	Problems diag.List // if there are any, its tests are not run
+	Proofs   []Proof
+	Problems diag.List // if there are any, its tests and proofs are not run
 
 	given *Given
 	texts map[string][]byte // its own and those that it names, by path
@@ -59,14 +62,16 @@ func readFile(name, path string) *File {
 	if err != nil {
 		r.problems.Errorf(diag.Position{File: path}, "cannot be read: %v", err)
 	}
-	fields := root.Fields("given", "tests")
+	fields := root.Fields(fileKeys...)
 	file := &File{Name: name, given: r.given(fields.Get("given"))}
 	if file.given.Now.IsZero() {
 		file.given.Now = defaultNow
 	}
-	if len(r.problems) == 0 { // Otherwise every step would repeat that its grant is unknown.
+	hasOnlyProofs := fields.Get("proofs").Present() && !fields.Get("tests").Present()
+	if len(r.problems) == 0 && !hasOnlyProofs { // After a problem, every step would repeat that its grant is unknown.
 		file.Tests = r.tests(fields.Need("tests"), file.given)
 	}
+	file.Proofs = parseProofs(fields.Get("proofs"))
 	file.Problems = r.finishProblems()
 	file.texts = r.texts
 	return file

@@ -52,7 +52,7 @@ func (r *reader) addGiven(given *Given, node yamlfile.Node) {
 			name.Errorf("%s includes itself", file)
 		} else if !slices.Contains(r.included, file) {
 			r.included = append(r.included, file)
-			r.addGiven(given, root.Fields("given", "tests").Need("given"))
+			r.addGiven(given, root.Fields(fileKeys...).Need("given"))
 		}
 	}
 	r.including = r.including[:len(r.including)-1]

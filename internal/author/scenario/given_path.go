@@ -8,8 +8,11 @@ import (
 	"strings"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+	"github.com/remit-pdp/remit/internal/value/diag"
 	"github.com/remit-pdp/remit/internal/value/yamlfile"
 )
+
+const unsetHint = "name a folder, as in "
 
 // parsePathVariable reads {path_env: NAME}: the Path that a variable names. Links are resolved, as an
 // enforcement point resolves those of a call.
@@ -17,7 +20,7 @@ func parsePathVariable(node yamlfile.Node) *remitv1.EntityRef {
 	name := node.Fields("path_env").Need("path_env")
 	path := os.Getenv(name.String())
 	if path == "" {
-		name.Errorf("the variable %s is not set", name.String()).Hint = fmt.Sprintf("name a folder, as in %s=$PWD", name.String())
+		name.Errorf("the variable %s is not set", name.String()).Hint = fmt.Sprintf("%s%s=$PWD", unsetHint, name.String())
 		return nil
 	}
 	resolved, err := filepath.Abs(path)
@@ -31,4 +34,15 @@ func parsePathVariable(node yamlfile.Node) *remitv1.EntityRef {
 		resolved = "/" + strings.ToUpper(drive) + strings.TrimSuffix(resolved[len(drive):], `\`)
 	}
 	return &remitv1.EntityRef{Type: "Path", Id: filepath.ToSlash(resolved)}
+}
+
+func isUnsetVariable(problem diag.Problem) bool { return strings.HasPrefix(problem.Hint, unsetHint) }
+
+// standInForUnsetPaths fills the gaps that parsePathVariable has left, so that the rest of a grant can be checked.
+func standInForUnsetPaths(resources []*remitv1.EntityRef) {
+	for i, resource := range resources {
+		if resource == nil {
+			resources[i] = &remitv1.EntityRef{Type: "Path", Id: "/unset"}
+		}
+	}
 }

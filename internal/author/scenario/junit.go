@@ -12,6 +12,7 @@ type junitCounts struct {
 	Tests    int     `xml:"tests,attr"`
 	Failures int     `xml:"failures,attr"`
 	Errors   int     `xml:"errors,attr"`
+	Skipped  int     `xml:"skipped,attr,omitempty"`
 	Seconds  seconds `xml:"time,attr"`
 }
 
@@ -24,6 +25,8 @@ type junitSuites struct {
 	XMLName xml.Name `xml:"testsuites"`
 	junitCounts
 	Suites []*junitSuite `xml:"testsuite"`
+
+	byName map[string]*junitSuite
 }
 
 type junitSuite struct {
@@ -40,6 +43,7 @@ type junitCase struct {
 	Seconds seconds       `xml:"time,attr"`
 	Failure *junitMessage `xml:"failure"`
 	Error   *junitMessage `xml:"error"`
+	Skipped *junitMessage `xml:"skipped"`
 }
 
 type junitMessage struct {
@@ -49,7 +53,7 @@ type junitMessage struct {
 
 // JUnit returns the report as JUnit XML: a suite for each file, and an error for each problem.
 func (r *Report) JUnit() ([]byte, error) {
-	var all junitSuites
+	all := junitSuites{byName: map[string]*junitSuite{}}
 	for _, result := range r.Results {
 		c := junitCase{
 			Name:    result.Test.Name,
@@ -66,6 +70,9 @@ func (r *Report) JUnit() ([]byte, error) {
 		}
 		all.add(c)
 	}
+	for _, result := range r.Proofs {
+		all.add(result.junit())
+	}
 	for _, p := range r.Problems {
 		all.add(junitCase{Name: p.String(), Class: p.File, File: p.File, Line: p.Line, Error: &junitMessage{p.Message, p.Error()}})
 	}
@@ -73,11 +80,29 @@ func (r *Report) JUnit() ([]byte, error) {
 	return []byte(xml.Header + string(data) + "\n"), err
 }
 
-func (s *junitSuites) add(c junitCase) {
-	if len(s.Suites) == 0 || s.Suites[len(s.Suites)-1].Name != c.Class {
-		s.Suites = append(s.Suites, &junitSuite{Name: c.Class})
+// junit has a failure only for a broken promise. A proof that shows nothing either way is an error.
+func (r ProofResult) junit() junitCase {
+	c := junitCase{Name: r.Proof.Name, Class: r.File.Name, File: r.Proof.At.File, Line: r.Proof.At.Line, Seconds: seconds(r.Duration.Seconds())}
+	message := &junitMessage{Message: r.Message, Text: strings.Join(each(r.Lines(), diag.Printable), "\n")}
+	switch r.Status {
+	case Proved:
+	case Skipped:
+		c.Skipped = &junitMessage{Message: "the proofs were skipped"}
+	case Broken:
+		c.Failure = message
+	default:
+		c.Error = message
 	}
-	suite := s.Suites[len(s.Suites)-1]
+	return c
+}
+
+func (s *junitSuites) add(c junitCase) {
+	suite := s.byName[c.Class]
+	if suite == nil {
+		suite = &junitSuite{Name: c.Class}
+		s.byName[c.Class] = suite
+		s.Suites = append(s.Suites, suite)
+	}
 	suite.Cases = append(suite.Cases, c)
 	suite.count(c)
 	s.count(c)
@@ -86,9 +111,12 @@ func (s *junitSuites) add(c junitCase) {
 func (n *junitCounts) count(c junitCase) {
 	n.Tests++
 	n.Seconds += c.Seconds
-	if c.Failure != nil {
+	switch {
+	case c.Failure != nil:
 		n.Failures++
-	} else if c.Error != nil {
+	case c.Error != nil:
 		n.Errors++
+	case c.Skipped != nil:
+		n.Skipped++
 	}
 }

@@ -42,8 +42,9 @@ type PolicyCoverage struct {
 
 // Report is what came of a run.
 type Report struct {
-	Results  []Result  // in the order of the files
-	Problems diag.List // of the files whose tests could not be run
+	Results  []Result      // in the order of the files
+	Proofs   []ProofResult // likewise, once Prove has added them
+	Problems diag.List     // of the files whose tests could not be run
 	Coverage []PolicyCoverage
 }
 
@@ -56,7 +57,7 @@ func Run(ctx context.Context, b *bundle.Bundle, files []*File, options Options) 
 			continue
 		}
 		for _, test := range file.Tests {
-			if only := options.Only; only == nil || only.MatchString(test.Name) || only.MatchString(file.Name) {
+			if selects(options.Only, file, test.Name) {
 				report.Results = append(report.Results, Result{File: file, Test: test})
 			}
 		}
@@ -75,6 +76,10 @@ func Run(ctx context.Context, b *bundle.Bundle, files []*File, options Options) 
 	}
 	report.conclude(b)
 	return report, nil
+}
+
+func selects(only *regexp.Regexp, file *File, name string) bool {
+	return only == nil || only.MatchString(name) || only.MatchString(file.Name)
 }
 
 // withoutURLSources keeps a test off the network. The test stores the records that a URL would serve.

@@ -55,7 +55,7 @@ func readSeed(path string) (*Given, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the seed file %s: %w", path, err)
 	}
-	given := r.given(root.Fields("given", "tests").Need("given"))
+	given := r.given(root.Fields(fileKeys...).Need("given"))
 	return given, r.finishProblems().Err()
 }
 

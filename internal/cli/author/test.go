@@ -19,16 +19,19 @@ import (
 // TestCmd is `remit test`.
 type TestCmd struct {
 	Dir         string   `arg:"" help:"The bundle's folder."`
-	Only        string   `name:"run" placeholder:"REGEXP" help:"Run only the tests whose name, or file's name, matches."`
+	Only        string   `name:"run" placeholder:"REGEXP" help:"Run only the tests and proofs whose name, or file's name, matches."`
 	Verbose     bool     `short:"v" help:"Also list the tests that pass."`
 	Coverage    bool     `help:"Show in how many tests each policy decides something."`
 	MinCoverage *float64 `placeholder:"PERCENT" help:"Fail unless this share of the policies decides something."`
 	JUnit       string   `name:"junit" placeholder:"FILE" help:"Also write the results as JUnit XML."`
+	SkipProofs  bool     `help:"Do not run the proofs, which need the solver z3."`
+	exampleFlags
+	base.SolverFlag
 }
 
 func (*TestCmd) Help() string {
 	return `It plays every *_test.yaml in the folder on the real engine, with a fake clock, and needs no server. It
-exits 1 if a test fails or there is none, and 3 if the bundle is invalid.
+proves their proofs with z3. It exits 1 if a test or a proof fails or there is none, and 3 if the bundle is invalid.
 
 	remit test policies/servicedesk
 	remit test policies/servicedesk --run 'reset' -v
@@ -55,6 +58,11 @@ func (c *TestCmd) Run(ctx context.Context, out *base.Printer) error {
 	if err := out.Result(newTestsJSON(report), func() { c.print(out, report, time.Since(began)) }); err != nil {
 		return err
 	}
+	for _, result := range report.Proofs {
+		if err := c.saveExample(out, result.Proof.Name, result.Example); err != nil {
+			return err
+		}
+	}
 	if c.JUnit != "" {
 		if err := writeJUnit(c.JUnit, report); err != nil {
 			return fmt.Errorf("--junit: %w", err)
@@ -69,7 +77,9 @@ func (c *TestCmd) Run(ctx context.Context, out *base.Printer) error {
 	return nil
 }
 
-func passed(report *scenario.Report) bool { return report.Failed() == 0 && len(report.Problems) == 0 }
+func passed(report *scenario.Report) bool {
+	return report.Failed() == 0 && len(report.Problems) == 0 && !slices.ContainsFunc(report.Proofs, scenario.ProofResult.Failed)
+}
 
 // play runs the scenarios. Whatever else fails the run, such as too little coverage, is added to the report
 // as a problem, so that every format shows it.
@@ -79,13 +89,18 @@ func (c *TestCmd) play(ctx context.Context, b *bundle.Bundle, only *regexp.Regex
 	if err != nil {
 		return nil, err
 	}
+	if err := c.prove(ctx, report, b, files, only); err != nil {
+		return nil, err
+	}
 	report.Problems = slices.Concat(problems, report.Problems)
 	folder := diag.Position{File: c.Dir}
 	switch {
 	case len(report.Problems) > 0:
 	case len(files) == 0:
 		report.Problems.Errorf(folder, "no tests found").Hint = "write them in files whose names end in _test.yaml"
-	case len(report.Results) == 0:
+	case len(report.Results) == 0 && len(report.Proofs) > 0 && c.SkipProofs:
+		report.Problems.Errorf(folder, "there are only proofs to run, and --skip-proofs leaves those out")
+	case len(report.Results)+len(report.Proofs) == 0:
 		report.Problems.Errorf(folder, "no test matches --run %q", c.Only)
 	case c.MinCoverage != nil && coveredPercent(report) < *c.MinCoverage:
 		report.Problems.Errorf(

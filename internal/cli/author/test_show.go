@@ -17,30 +17,41 @@ func (c *TestCmd) print(out *base.Printer, report *scenario.Report, took time.Du
 				message := fmt.Sprintf("%s: expected %s, actual %s", result.Test.Name, f.Expected, f.Actual)
 				out.Raw(annotation(diag.Problem{Position: f.At, Message: message}))
 			}
-			out.Printf("FAIL  %s\n", result.Test.Name)
-			for _, line := range f.Lines() {
-				out.Printf("      %s\n", line)
-			}
-			out.Printf("\n")
+			printFailure(out, result.Test.Name, f.Lines())
 		} else if c.Verbose {
 			out.Printf("ok    %s: %s\n", result.File.Name, result.Test.Name)
 		}
 	}
+	c.printProofs(out, report)
 	if c.Coverage && len(report.Results) > 0 {
 		c.printCoverage(out, report)
 	}
 	annotateProblems(out, report.Problems)
-	if len(report.Results) > 0 {
+	if len(report.Results)+len(report.Proofs) > 0 {
 		out.Printf("%s (%.2fs)\n", testSummary(report), took.Seconds())
 	}
 }
 
+func printFailure(out *base.Printer, name string, lines []string) {
+	out.WithoutCommands(func() {
+		out.Printf("FAIL  %s\n", name)
+		for _, line := range lines {
+			out.Printf("      %s\n", line)
+		}
+		out.Printf("\n")
+	})
+}
+
 func testSummary(report *scenario.Report) string {
 	failed := report.Failed()
-	summary := phrase.Counted(len(report.Results)-failed, "test", "tests") + " passed"
-	if failed > 0 {
-		summary += fmt.Sprintf(", %d failed", failed)
+	var parts []string
+	if len(report.Results) > 0 {
+		parts = append(parts, phrase.Counted(len(report.Results)-failed, "test", "tests")+" passed")
 	}
+	if failed > 0 {
+		parts = append(parts, fmt.Sprintf("%d failed", failed))
+	}
+	summary := phrase.Commas(append(parts, proofSummary(report)...))
 	if len(report.Problems) > 0 {
 		summary += ", with " + phrase.Counted(len(report.Problems), "problem", "problems")
 	}
@@ -71,6 +82,7 @@ type testsJSON struct {
 	Passed   int           `json:"passed"`
 	Failed   int           `json:"failed"`
 	Tests    []testJSON    `json:"tests"`
+	Proofs   []proofJSON   `json:"proofs"`
 	Problems []problemJSON `json:"problems"`
 	Coverage coverageJSON  `json:"coverage"`
 }
@@ -115,6 +127,7 @@ func newTestsJSON(report *scenario.Report) testsJSON {
 		Passed:   len(report.Results) - report.Failed(),
 		Failed:   report.Failed(),
 		Tests:    phrase.Each(report.Results, newTestJSON),
+		Proofs:   phrase.Each(report.Proofs, newProofJSON),
 		Problems: phrase.Each(report.Problems, newProblemJSON),
 		Coverage: coverageJSON{shownPercent(report), policies},
 	}

@@ -1,10 +1,13 @@
-// Package author holds the commands for writing policies: init, validate, test, schema and eval. None needs a server.
+// Package author holds the commands for writing policies: init, validate, test, diff, schema and eval. None needs a server.
 package author
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"slices"
 
+	"github.com/remit-pdp/remit/internal/author/scenario"
 	"github.com/remit-pdp/remit/internal/cli/base"
 	"github.com/remit-pdp/remit/internal/client/phrase"
 	"github.com/remit-pdp/remit/internal/engine/bundle"
@@ -20,7 +23,7 @@ type ValidateCmd struct {
 
 func (*ValidateCmd) Help() string {
 	return `It prints every problem at once, with its file and line. It exits 3 if there is an error; warnings alone
-pass. With --format github the problems become annotations of a pull request.
+pass. A problem in a scenario or a seed is a warning. With --format github they become annotations of a pull request.
 
 	remit validate policies/billing
 	remit validate policies/billing --deny-warnings --against ../main/policies/billing --format github`
@@ -54,12 +57,17 @@ func newProblemJSON(p diag.Problem) problemJSON {
 	return problemJSON{severity, p.File, p.Line, p.Column, p.Message, p.Excerpt, p.Hint}
 }
 
-func (c *ValidateCmd) Run(out *base.Printer) error {
+func (c *ValidateCmd) Run(ctx context.Context, out *base.Printer) error {
 	earlier, err := c.readEarlier(out)
 	if err != nil {
 		return err
 	}
 	b, problems := bundle.Review(c.Dir, earlier)
+	inScenarios, err := scenario.Check(ctx, b, c.Dir)
+	if err != nil {
+		return err
+	}
+	problems = append(problems, asWarnings(inScenarios, problems)...)
 	warningsRefused := c.DenyWarnings && len(problems) > 0
 	result := validation{Valid: b != nil && !warningsRefused, Problems: phrase.Each(problems, newProblemJSON)}
 	if b != nil {
@@ -76,6 +84,18 @@ func (c *ValidateCmd) Run(out *base.Printer) error {
 		return base.ExitInvalid
 	}
 	return err
+}
+
+// asWarnings is for the problems of scenarios and seeds, which do not keep the bundle from being served. It leaves out
+// those that are known already, such as a folder that cannot be read.
+func asWarnings(problems, known diag.List) (warnings diag.List) {
+	for _, problem := range problems {
+		if !slices.Contains(known, problem) {
+			problem.Warning = true
+			warnings = append(warnings, problem)
+		}
+	}
+	return warnings
 }
 
 func (c *ValidateCmd) readEarlier(out *base.Printer) (*bundle.Earlier, error) {

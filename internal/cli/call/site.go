@@ -14,8 +14,7 @@ import (
 	"github.com/remit-pdp/remit/internal/value/diag"
 )
 
-// surveySite looks at this machine as an enforcement point that works in a folder would.
-func surveySite(ctx context.Context, api *client.Client, call *remitv1.Call, folder string) (*remitv1.Site, error) {
+func startSurvey(folder string) (*site.Survey, error) {
 	workspace, err := filepath.Abs(folder)
 	if err == nil {
 		workspace, err = filepath.EvalSymlinks(workspace)
@@ -24,7 +23,15 @@ func surveySite(ctx context.Context, api *client.Client, call *remitv1.Call, fol
 		return nil, fmt.Errorf("--workspace: %w", err)
 	}
 	home, _ := os.UserHomeDir() // Without one, ~ is unknown.
-	survey := site.New(workspace, home)
+	return site.New(workspace, home), nil
+}
+
+// surveySite looks at this machine as an enforcement point that works in a folder would.
+func surveySite(ctx context.Context, api *client.Client, call *remitv1.Call, folder string) (*remitv1.Site, error) {
+	survey, err := startSurvey(folder)
+	if err != nil {
+		return nil, err
+	}
 	listed, err := listTools(ctx, api, call)
 	if err != nil {
 		return nil, err

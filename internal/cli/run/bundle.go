@@ -3,10 +3,7 @@ package run
 import (
 	"context"
 	"errors"
-	"fmt"
-	"iter"
 	"strconv"
-	"strings"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -19,14 +16,11 @@ import (
 	"github.com/remit-pdp/remit/internal/engine/bundle"
 )
 
-// shortDigest is how much of a digest is shown, and the least that names a bundle.
-const shortDigest = 12
-
 // BundleCmd is `remit bundle`.
 type BundleCmd struct {
 	List     bundleListCmd     `cmd:"" default:"withargs" help:"List the bundles that became active, newest first."`
 	Show     bundleShowCmd     `cmd:"" help:"List a bundle's files, print one, or write them all to a folder."`
-	Push     bundlePushCmd     `cmd:"" help:"Make a folder's bundle the active one on every replica."`
+	Push     bundlePushCmd     `cmd:"" format:"github" help:"Make a folder's bundle the active one on every replica."`
 	Rollback bundleRollbackCmd `cmd:"" help:"Make an earlier bundle the active one again."`
 	base.Remote
 }
@@ -34,7 +28,7 @@ type BundleCmd struct {
 type bundleListCmd struct{ base.Recent }
 
 func (c *bundleListCmd) Run(ctx context.Context, out *base.Printer, api *client.Client) error {
-	history, err := client.Collect(activations(ctx, api, c.PageSize()), c.PerTenant())
+	history, err := client.Collect(base.Activations(ctx, api, c.PageSize()), c.PerTenant())
 	if err != nil {
 		return err
 	}
@@ -44,7 +38,7 @@ func (c *bundleListCmd) Run(ctx context.Context, out *base.Printer, api *client.
 		for i, a := range history {
 			rows.Row(
 				strconv.FormatInt(a.Version, 10),
-				a.Digest[:shortDigest],
+				a.Digest[:base.ShortDigest],
 				phrase.OnlyIf(i == 0, "active"),
 				phrase.Time(a.Time),
 				a.ActivatedBy,
@@ -53,32 +47,6 @@ func (c *bundleListCmd) Run(ctx context.Context, out *base.Printer, api *client.
 		}
 		out.List(rows, "bundles")
 	})
-}
-
-func activations(ctx context.Context, api *client.Client, size int32) iter.Seq2[*remitv1.BundleActivation, error] {
-	request := &remitv1.ListBundlesRequest{PageSize: size}
-	return client.Pages(ctx, api.Admin.ListBundles, request, (*remitv1.ListBundlesResponse).GetActivations)
-}
-
-// findBundle takes a version, a digest or its start. Empty means the active bundle.
-func findBundle(ctx context.Context, api *client.Client, name string) (*remitv1.BundleActivation, error) {
-	for a, err := range activations(ctx, api, 0) {
-		if err != nil || name == "" || isNamed(a, name) {
-			return a, err
-		}
-	}
-	return nil, base.WithHint(
-		fmt.Errorf("no bundle that was ever active is called %q", name),
-		"give a version or a digest from remit bundle list",
-	)
-}
-
-// isNamed says whether name is a bundle's version, or enough of the start of its digest.
-func isNamed(activation *remitv1.BundleActivation, name string) bool {
-	if name == strconv.FormatInt(activation.Version, 10) {
-		return true
-	}
-	return len(name) >= shortDigest && strings.HasPrefix(activation.Digest, strings.ToLower(name))
 }
 
 // activationFlags are shared by push and rollback.
@@ -103,17 +71,18 @@ func printActivation(out *base.Printer, response activationResponse, err error) 
 	active := response.GetActive()
 	return out.Result(response, func() {
 		if response.GetChanged() {
-			out.Printf("activated %s as version %d\n", active.Digest[:shortDigest], active.Version)
+			out.Printf("activated %s as version %d\n", active.Digest[:base.ShortDigest], active.Version)
 		} else {
-			out.Printf("%s is already active, as version %d\n", active.Digest[:shortDigest], active.Version)
+			out.Printf("%s is already active, as version %d\n", active.Digest[:base.ShortDigest], active.Version)
 		}
 	})
 }
 
 type bundlePushCmd struct {
 	Dir    string `arg:"" help:"The bundle's folder."`
-	DryRun bool   `help:"Have the server check the push and list what differs, and activate nothing."`
+	DryRun bool   `help:"Have the server check the push, say what it would allow, and activate nothing."`
 	activationFlags
+	base.SolverFlag
 }
 
 func (*bundlePushCmd) Help() string {
@@ -125,7 +94,7 @@ func (*bundlePushCmd) Help() string {
 }
 
 func (c *bundlePushCmd) Run(ctx context.Context, out *base.Printer, api *client.Client) error {
-	expected, findErr := findBundle(ctx, api, c.Expect)
+	expected, findErr := base.FindBundle(ctx, api, c.Expect)
 	next, problems := bundle.Load(c.Dir)
 	if next == nil {
 		return problems
@@ -139,22 +108,7 @@ func (c *bundlePushCmd) Run(ctx context.Context, out *base.Printer, api *client.
 	if err != nil || !c.DryRun {
 		return printActivation(out, response, err)
 	}
-	return out.Result(response, func() { printPreview(out, next.Digest, response) })
-}
-
-func printPreview(out *base.Printer, digest string, preview *remitv1.PushBundleResponse) {
-	active := preview.Active
-	if !preview.Changed {
-		out.Printf("%s is already active, as version %d\n", active.Digest[:shortDigest], active.Version)
-		return
-	}
-	out.Printf("would replace %s (version %d) with %s\n", active.Digest[:shortDigest], active.Version, digest[:shortDigest])
-	var fields base.Table
-	fields.Field("added", preview.AddedFiles...)
-	fields.Field("changed", preview.ChangedFiles...)
-	fields.Field("removed", preview.RemovedFiles...)
-	fields.Field("warning", preview.Warnings...)
-	out.Table("", fields)
+	return c.preview(ctx, out, api, next, response)
 }
 
 type bundleRollbackCmd struct {
@@ -170,7 +124,7 @@ func (*bundleRollbackCmd) Help() string {
 }
 
 func (c *bundleRollbackCmd) Run(ctx context.Context, out *base.Printer, api *client.Client) error {
-	expected, err := findBundle(ctx, api, c.Expect)
+	expected, err := base.FindBundle(ctx, api, c.Expect)
 	if err != nil {
 		return err
 	}
@@ -183,7 +137,7 @@ func (c *bundleRollbackCmd) Run(ctx context.Context, out *base.Printer, api *cli
 	case expected.Version == 1:
 		return errors.New("there is no earlier bundle")
 	}
-	earlier, err := findBundle(ctx, api, name)
+	earlier, err := base.FindBundle(ctx, api, name)
 	if err != nil {
 		return err
 	}

@@ -41,7 +41,7 @@ type shownBundle struct {
 }
 
 func (c *bundleShowCmd) Run(ctx context.Context, out *base.Printer, api *client.Client) error {
-	found, err := findBundle(ctx, api, c.Bundle)
+	found, err := base.FindBundle(ctx, api, c.Bundle)
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func (c *bundleShowCmd) Run(ctx context.Context, out *base.Printer, api *client.
 			out.Printf(
 				"wrote %s of %s to %s\n",
 				phrase.Counted(len(files), "file", "files"),
-				found.Digest[:shortDigest],
+				found.Digest[:base.ShortDigest],
 				c.Output,
 			)
 		})

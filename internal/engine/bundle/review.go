@@ -42,6 +42,7 @@ func Review(dir string, earlier *Earlier) (*Bundle, diag.List) {
 	warnOfFreshCounts(earlier.Limits, limits, &problems)
 	if b != nil {
 		b.warnOfUnboundedBudgets(&problems)
+		b.warnOfUnconstrainedPermits(&problems)
 		warnOfMissingApprovers(b, tools.sorted(), &problems)
 	}
 	problems.Finish(files)
@@ -49,6 +50,15 @@ func Review(dir string, earlier *Earlier) (*Bundle, diag.List) {
 		b = nil
 	}
 	return b, within(dir, problems)
+}
+
+func (b *Bundle) warnOfUnconstrainedPermits(problems *diag.List) {
+	for _, p := range b.Policies.Policies() {
+		if !p.Forbid && !p.Shadow && p.Unconstrained() {
+			problems.Warnf(p.At, "policy %q permits everything: it has no constraint on the principal, the action or the resource", p.ID).Hint =
+				"name the actions that it is for, so that a tool which is added later is not permitted unseen"
+		}
+	}
 }
 
 // ReadContracts returns the contracts of ReadEarlier.

@@ -8,6 +8,8 @@ import (
 
 	"github.com/cedar-policy/cedar-go/types"
 	"github.com/cedar-policy/cedar-go/x/exp/ast"
+
+	"github.com/remit-pdp/remit/internal/value/lazy"
 )
 
 // SameRule reports whether two policies have the same effect, scope and conditions, however they are laid out or annotated.
@@ -21,8 +23,13 @@ func (p *Policy) SameRule(other *Policy) bool {
 	return reflect.DeepEqual(a, b)
 }
 
+var anyActionScope = lazy.Regexp(`action\s*(?:,|//)`)
+
 // Unconstrained reports whether a policy matches every request: its scope names nothing, and it has no condition but `true`.
 func (p *Policy) Unconstrained() bool {
+	if !anyActionScope.MatchString(p.text) {
+		return false // This spares most policies from being parsed again.
+	}
 	parsed := p.parseAgain()
 	_, anyAction := parsed.tree.Action.(ast.ScopeTypeAll)
 	return anyAction && !slices.ContainsFunc(splitAtAnd(parsed.test), func(n ast.IsNode) bool {

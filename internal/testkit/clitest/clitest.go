@@ -13,6 +13,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/remit-pdp/remit/internal/testkit/remittest"
+	"github.com/remit-pdp/remit/internal/testkit/z3test"
 )
 
 // PathWithRemit returns a value for PATH in which the built binary comes first.
@@ -31,6 +32,7 @@ func CopyPolicies(dir string) error {
 //	stop-server           stop it
 //	remit ARG...          run it, and expect exit code 0
 //	exits CODE ARG...     run it, and expect that exit code
+//	needs-z3              skip the script without the solver, or fail under CI=true
 //	capture NAME REGEXP   set $NAME to the first group that matches in stdout
 func RunScripts(t *testing.T) {
 	path := PathWithRemit(t)
@@ -47,8 +49,9 @@ func RunScripts(t *testing.T) {
 			"remit": func(ts *testscript.TestScript, not bool, args []string) {
 				exits(ts, not, append([]string{"0"}, args...))
 			},
-			"exits":   exits,
-			"capture": capture,
+			"exits":    exits,
+			"capture":  capture,
+			"needs-z3": needsZ3,
 		},
 	})
 }
@@ -90,6 +93,10 @@ func exits(ts *testscript.TestScript, not bool, args []string) {
 	if strconv.Itoa(code) != args[0] {
 		ts.Fatalf("exit code %d, want %s", code, args[0])
 	}
+}
+
+func needsZ3(ts *testscript.TestScript, _ bool, _ []string) {
+	z3test.Path(ts.Value(scriptServer{}).(*scriptServer).t)
 }
 
 func capture(ts *testscript.TestScript, _ bool, args []string) {
