@@ -5,6 +5,9 @@
 // and stderr together. There "…" matches any text within a line, and alone on a line any lines.
 // A block fenced with file=NAME after its language is written to that file. A page runs in order in
 // one shell, so variables and $? carry over.
+//
+// A block fenced as `console needs=PROGRAM` is left out if that program is not installed, and then fails under CI=true.
+// Nothing after it may rely on its having run.
 package doctest
 
 import (
@@ -14,6 +17,7 @@ import (
 	"os/exec"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -32,6 +36,7 @@ func Run(t testing.TB, page, dir string, env ...string) {
 	if len(examples) == 0 {
 		t.Fatalf("%s has no examples", page)
 	}
+	examples = slices.DeleteFunc(examples, func(e example) bool { return lacksProgram(t, e) })
 	for i, output := range play(t, examples, dir, env) {
 		example := examples[i]
 		if !matches(example.output, output) {
@@ -45,6 +50,21 @@ type example struct {
 	line    int
 	command string
 	output  []string
+	needs   string // a program, or empty
+}
+
+func lacksProgram(t testing.TB, e example) bool {
+	t.Helper()
+	if e.needs == "" {
+		return false
+	}
+	_, err := exec.LookPath(e.needs)
+	if err != nil && os.Getenv("CI") == "true" {
+		t.Errorf("the example on line %d cannot run: %v", e.line, err)
+	} else if err != nil {
+		t.Logf("the example on line %d is skipped: %v", e.line, err)
+	}
+	return err != nil
 }
 
 var fence = regexp.MustCompile("(?ms)^```([^\n]*)\n(.*?)^```$")
@@ -57,17 +77,17 @@ func parse(page string) (examples []example) {
 		if _, file, ok := strings.Cut(info, " file="); ok {
 			command := fmt.Sprintf("mkdir -p %s && printf %%s %s > %s", quote(path.Dir(file)), quote(body), quote(file))
 			examples = append(examples, example{line: line, command: command})
-		} else if info == "console" {
-			examples = append(examples, parseConsole(body, line)...)
+		} else if language, needs, _ := strings.Cut(info, " needs="); language == "console" {
+			examples = append(examples, parseConsole(body, line, needs)...)
 		}
 	}
 	return examples
 }
 
-func parseConsole(body string, firstLine int) (examples []example) {
+func parseConsole(body string, firstLine int, needs string) (examples []example) {
 	for i, line := range strings.Split(strings.TrimSuffix(body, "\n"), "\n") {
 		if command, ok := strings.CutPrefix(line, "$ "); ok || i == 0 {
-			examples = append(examples, example{line: firstLine + i, command: command})
+			examples = append(examples, example{line: firstLine + i, command: command, needs: needs})
 			continue
 		}
 		last := &examples[len(examples)-1]

@@ -47,6 +47,22 @@ two
 	}
 }
 
+func TestAnExampleThatLacksItsProgramFailsOnlyInCI(t *testing.T) {
+	page := filepath.Join(t.TempDir(), "page.md")
+	text := "```console needs=no-such-program\n$ echo one\nwrong\n```\n```console needs=bash\n$ echo two\nwrong\n```\n"
+	if err := os.WriteFile(page, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for ci, want := range map[string]int{"": 1, "true": 2} {
+		t.Setenv("CI", ci)
+		r := &recorder{TB: t}
+		Run(r, page, t.TempDir())
+		if len(r.failures) != want || !strings.Contains(r.failures[want-1], "$ echo two") {
+			t.Errorf("with CI=%s, got %q", ci, r.failures)
+		}
+	}
+}
+
 func TestOutputMustMatchExceptForEllipsesAndColumnWidths(t *testing.T) {
 	for _, c := range []struct {
 		want, got string
