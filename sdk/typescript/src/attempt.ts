@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Call } from "./call.js";
 import type { Connection, RequestOptions } from "./connection.js";
-import { messageOf, Refused, requireAllow, Unavailable, Withheld } from "./errors.js";
+import { changedNothing, messageOf, Refused, requireAllow, Unavailable, Withheld } from "./errors.js";
 import { parseJson, resultJson } from "./json.js";
 import { type Effect, type Outcome, Permit, permits, type Report } from "./permit.js";
 import { amounts, type Decision } from "./wire.js";
@@ -45,8 +45,7 @@ export class Attempt {
     try {
       const request = { decisionId: this.decisionId, attemptId: this.#id, call: call.message, ...call.commit };
       const response = await this.connection.send<CommitResponse>("DecisionService/Commit", request, this.options);
-      // A refusal of a repeated Commit is different from any other: the first Commit was applied.
-      mayBeApplied = response.decision?.verdict === "VERDICT_ALLOW" || response.decision?.replayed === true;
+      mayBeApplied = !changedNothing(response.decision);
       const allow = requireAllow(response.decision);
       const argumentsJson = response.receiptArgumentsJson || response.toolArgumentsJson || allow.argumentsJson || "{}";
       const permit = new Permit(allow, argumentsJson, response.receipt ?? "", this.options.signal);

@@ -76,11 +76,11 @@ export class Connection {
   }
 
   /** Yields each page of a list. */
-  async *pages<Page>(rpc: string, request: object, options?: RequestOptions): AsyncGenerator<Page> {
+  async *pages<Page extends object>(rpc: string, request: object, options?: RequestOptions): AsyncGenerator<Page> {
     let pageToken: string | undefined;
     do {
       const page = await this.send<Page & { nextPageToken?: string }>(rpc, { ...request, pageToken }, options);
-      yield page;
+      yield page as Awaited<Page>;
       pageToken = page.nextPageToken;
     } while (pageToken);
   }

@@ -93,6 +93,12 @@ export function requireAllow(decision: Decision = {}): Decision {
   }
 }
 
+/** Whether Remit certainly charged and held nothing. A repeated Commit can be refused although the first was applied. */
+export function changedNothing(decision: Decision | undefined): boolean {
+  const refusals = ["VERDICT_DENY", "VERDICT_APPROVAL_REQUIRED", "VERDICT_DUPLICATE"];
+  return refusals.includes(decision?.verdict ?? "") && !decision?.replayed;
+}
+
 /** A denial that does not come from a decision of the server's. */
 export function denial(reason: string, message: string): Denied {
   return new Denied({ verdict: "VERDICT_DENY", reason, message });

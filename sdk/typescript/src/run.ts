@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { Attempt } from "./attempt.js";
 import { authorize, type CallOptions, prepareCall } from "./call.js";
 import type { Connection, RequestOptions } from "./connection.js";
-import { denial, Unavailable } from "./errors.js";
+import { changedNothing, Denied, denial, Unavailable } from "./errors.js";
 import { parseJson, resultJson } from "./json.js";
 import { type Checked, checkOutput, type OutputOptions } from "./output.js";
 import type { Effect } from "./permit.js";
@@ -94,7 +94,8 @@ export class Run {
     try {
       return await hold(this.connection, decisionId, call, options);
     } catch (error) {
-      const mayBeHeld = error instanceof Unavailable || options.signal?.aborted;
+      const unknownVerdict = error instanceof Denied && !changedNothing(error.decision);
+      const mayBeHeld = unknownVerdict || error instanceof Unavailable || options.signal?.aborted;
       if (mayBeHeld) {
         // If this fails too, the hold runs out by itself.
         await release(this.connection, decisionId, { traceparent: options.traceparent }).catch(() => undefined);

@@ -51,7 +51,7 @@ function guardTool(guardian: Guard, name: string, tool: Tool): Tool {
       if (reply.kind === "failure" || reply.kind === "refusal") {
         throw new Error(reply.text, { cause: reply.error });
       }
-      return reply.kind === "result" && !reply.changed && isJson(reply.result) ? reply.result : { checkedText: reply.text };
+      return reply.kind === "result" && !reply.changed ? reply.result : { checkedText: reply.text };
     },
     toModelOutput(options) {
       const { output } = options;
@@ -72,16 +72,6 @@ function isResuming(messages: ModelMessage[], toolCallId: string): boolean {
   const answered = new Set(parts.flatMap((part) => (part.type === "tool-approval-response" ? [part.approvalId] : [])));
   const asked = messages.flatMap(({ role, content }) => (role === "assistant" && Array.isArray(content) ? content : []));
   return asked.some((part) => part.type === "tool-approval-request" && part.toolCallId === toolCallId && answered.has(part.approvalId));
-}
-
-/** A result with a bigint would fail the next request to the model. */
-function isJson(value: unknown): boolean {
-  try {
-    JSON.stringify(value);
-    return true;
-  } catch {
-    return false;
-  }
 }
 
 type ModelRequest = Parameters<NonNullable<LanguageModelMiddleware["wrapGenerate"]>>[0]["params"];

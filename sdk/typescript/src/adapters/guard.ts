@@ -180,9 +180,10 @@ export class Guard {
     }
     let kept: Kept | undefined;
     try {
-      const { text, changed } = await check(execution.content ? execution.content(result) : result);
+      const content = execution.content ? execution.content(result) : result;
+      const { text, changed } = await check(content);
       kept = { checked_text: text, failed: false, extra: execution.extra?.(result) };
-      return { kind: "result", text, result, changed };
+      return { kind: "result", text, result, changed: changed || !isJson(content) };
     } finally {
       await attempt.finish(permit, "succeeded", kept);
     }
@@ -227,6 +228,16 @@ export class Guard {
     // The cause can name hosts, so it goes to the program and not to the model.
     this.run.connection.warn("REMIT_CALL_FAILED", `A call of ${request.tool} was not made: ${messageOf(error)}`, error);
     return { kind: "refusal", text: "The call was not made, because its authorization could not be checked.", error };
+  }
+}
+
+/** No framework can write a bigint, so a result that holds one goes to the model as text. */
+function isJson(value: unknown): boolean {
+  try {
+    JSON.stringify(value);
+    return true;
+  } catch {
+    return false;
   }
 }
 

@@ -130,9 +130,7 @@ function outputOf(reply: Reply<Output>, name: string, toolCallId: string | undef
   }
   const { content, artifact } = reply.result;
   if (!isCommand(content) && !ToolMessage.isInstance(content)) {
-    // LangChain would write a result that holds a bigint as "[object Object]".
-    const keep = !reply.changed && (!toolCallId || Array.isArray(content));
-    return { content: keep ? content : reply.text, artifact };
+    return { content: reply.changed ? reply.text : content, artifact };
   }
   const original = replyIn(content);
   if (!reply.changed || !original) {
