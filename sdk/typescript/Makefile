@@ -19,7 +19,7 @@ test: $(INSTALLED) ## Test against the real server and the real frameworks
 ifndef REMIT_BIN
 	$(MAKE) -C ../.. build
 endif
-	REMIT_BIN="$(or $(REMIT_BIN),$(abspath ../../bin/remit))" node --import tsx --test test/*.test.ts
+	REMIT_BIN="$(or $(REMIT_BIN),$(abspath ../../bin/remit))" node --import tsx --test --test-concurrency=2 --test-reporter=spec test/*.test.ts
 
 .PHONY: lint
 lint: $(INSTALLED) ## Lint and check the layout; `npx biome check --write` corrects it

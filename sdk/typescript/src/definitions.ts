@@ -6,7 +6,7 @@ export interface ToolDefinition {
   name: string;
   description?: string;
   /** The JSON Schema of its arguments. Without it, only the name is checked. */
-  inputSchema?: object;
+  parameters?: object;
 }
 
 /** One way in which a tool and its contract disagree. */
@@ -27,7 +27,7 @@ export async function checkTools(connection: Connection, tools: readonly ToolDef
   for (let start = 0; start < tools.length; start += functionsPerRequest) {
     const functions = tools
       .slice(start, start + functionsPerRequest)
-      .map(({ name, inputSchema }) => ({ name, inputSchemaJson: inputSchema && resultJson(inputSchema) }));
+      .map(({ name, parameters }) => ({ name, inputSchemaJson: parameters && resultJson(parameters) }));
     const response = await connection.send<{ mismatches?: Partial<Mismatch>[] }>("DecisionService/CheckTools", { functions }, options);
     for (const { tool = "", argument = "", message = "", fatal = false } of response.mismatches ?? []) {
       found.push({ tool, argument, message, fatal });

@@ -16,7 +16,7 @@ test("streamText pauses and resumes too", async () => {
   assert.deepEqual(effects(), []);
   await approve();
   const { results } = await converseWith(streamText, { ...base, resume: paused });
-  assert.match(results[0], /RF-150/);
+  assert.match(results[0] ?? "", /RF-150/);
   assert.equal(effects().length, 1);
 });
 

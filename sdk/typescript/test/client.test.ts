@@ -60,7 +60,10 @@ test("a redirect is not followed, for a call or for keys", async (t) => {
   let followed = 0;
   const target = await listen(t, (_, response) => response.end(String(followed++)));
   const url = await listen(t, (_, response) => response.writeHead(307, { location: target }).end());
-  await assert.rejects(new Remit({ url, token: "t", retryForMs: 0 }).run({ grant: "g" }), { name: "Unavailable", message: /redirect/ });
+  await assert.rejects(new Remit({ url, token: server.token, retryForMs: 0 }).run({ grant: "g" }), {
+    name: "Unavailable",
+    message: /redirect/,
+  });
   const { run } = await newRun();
   const receipt = await run.call("echo", {}, (_, permit) => permit.receipt, { audience: "a" });
   await assert.rejects(new ReceiptVerifier({ url, audience: "a" }).verify(receipt, "echo", {}), { name: "Unavailable" });

@@ -134,7 +134,7 @@ for await (const line of createInterface({ input: process.stdin })) {
   const command = JSON.parse(line);
   controller = new AbortController();
   let reportFailed = false;
-  let answer: object;
+  let answer: { result?: string };
   try {
     const remit = new Remit({
       url: command.client.url,
@@ -150,5 +150,5 @@ for await (const line of createInterface({ input: process.stdin })) {
     const cancelled = controller.signal.aborted && error === controller.signal.reason;
     answer = cancelled ? { result: "cancelled" } : answerFor(error);
   }
-  write({ ...answer, report_failed: reportFailed });
+  write({ ...answer, report_failed: reportFailed && answer.result !== "withheld" });
 }

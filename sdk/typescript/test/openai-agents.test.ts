@@ -28,7 +28,7 @@ test("a tool's own needsApproval sees the schema's defaults", async () => {
   const parameters = z.object({ value: z.string().default("everything") });
   const needsApproval = async (_: unknown, { value }: any) => value === "everything";
   const own = [tool({ name: "echo", description: "", parameters, needsApproval, execute: () => "done" })];
-  assert.ok((await converse({ ...base, calls: [["echo", { value: null }]] }, own)).paused);
+  assert.ok((await converse({ ...base, calls: [["echo", {}]] }, own)).paused);
   assert.ok(!(await converse({ ...base, calls: [["echo", { value: "one" }]] }, own)).paused);
 });
 

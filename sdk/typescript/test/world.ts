@@ -21,14 +21,14 @@ after(async () => {
   rmSync(scratch, { recursive: true });
 });
 
-export async function newGrant(): Promise<string> {
+export async function newGrant(budgets = { usd: "500", tokens: "10000" }): Promise<string> {
   const spec = {
     tenant: "acme",
     delegator: { type: "User", id: "dana" },
     subject: { type: "Agent", id: "billing" },
     tools: ["get_invoice", "refund", "echo", "tune", "customer", "page", "sign", "llm", "find"],
     resources: [{ type: "Tenant", id: "acme" }],
-    budgets: { usd: "500", tokens: "10000" },
+    budgets,
     ttl: "3600s",
     maxHops: 1,
   };

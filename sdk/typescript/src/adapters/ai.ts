@@ -25,7 +25,7 @@ export async function toolList(tools: ToolSet): Promise<ToolDefinition[]> {
   const definitions = Object.entries(tools).map(async ([name, tool]) => ({
     name,
     description: typeof tool.description === "string" ? tool.description : undefined,
-    inputSchema: await asSchema(tool.inputSchema).jsonSchema,
+    parameters: await asSchema(tool.inputSchema).jsonSchema,
   }));
   return Promise.all(definitions);
 }

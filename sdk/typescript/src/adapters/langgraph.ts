@@ -33,7 +33,7 @@ export async function guard(
 
 /** Describes the tools for `remit init --from-tools`. */
 export async function toolList(tools: readonly StructuredToolInterface[]): Promise<ToolDefinition[]> {
-  return tools.map(callable).map(({ name, description, schema }) => ({ name, description, inputSchema: toJsonSchema(schema) }));
+  return tools.map(callable).map(({ name, description, schema }) => ({ name, description, parameters: toJsonSchema(schema) }));
 }
 
 function callable(tool: StructuredToolInterface): CallableTool {

@@ -1,5 +1,6 @@
 // The adapter for the OpenAI Agents SDK, npm's `@openai/agents`.
 import type { FunctionTool, Model, ModelRequest, Tool } from "@openai/agents";
+import { prepareFunctionToolInput } from "@openai/agents-core/utils/internal";
 import type { ToolDefinition } from "../definitions.js";
 import { canonicalJson } from "../json.js";
 import type { Permit } from "../permit.js";
@@ -18,7 +19,7 @@ export async function guard<Context>(run: Run, tools: readonly Tool<Context>[], 
 
 /** Describes the tools for `remit init --from-tools`. */
 export async function toolList<Context>(tools: readonly Tool<Context>[]): Promise<ToolDefinition[]> {
-  return tools.map(functionTool).map(({ name, description, parameters }) => ({ name, description, inputSchema: parameters }));
+  return tools.map(functionTool).map(({ name, description, parameters }) => ({ name, description, parameters }));
 }
 
 function functionTool<Context>(tool: Tool<Context>): FunctionTool<Context> {
@@ -34,7 +35,9 @@ function guardTool<Context>(guardian: Guard, tool: FunctionTool<Context>): Funct
     ...tool,
     isEnabled: async (context, agent) => guardian.usable.has(name) && tool.isEnabled(context, agent),
     async needsApproval(context, input, callId) {
-      const own = await tool.needsApproval(context, input, callId);
+      // The SDK applies the schema only for an `invoke` of its own, and the tool's own rule counts on its defaults and transforms.
+      const prepared = prepareFunctionToolInput(tool, JSON.stringify(input))?.result;
+      const own = await tool.needsApproval(context, prepared?.success ? (prepared.value as typeof input) : input, callId);
       return guardian.needsApproval({ tool: name, toolCallId: callId, arguments: input }, own);
     },
     async invoke(context, input, details) {

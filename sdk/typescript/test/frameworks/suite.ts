@@ -152,8 +152,8 @@ export function testAdapter(framework: string, converse: Converse, toolList: () 
     const { base, warnings } = await newConversation();
     await converse(base);
     await converse(base);
-    assert.equal(warnings.filter((each) => each.code === "REMIT_MISMATCH" && /refund.*note/.test(each.message)).length, 1);
-    await assert.rejects(converse({ ...base, options: { strict: true } }), /refund.*note/);
+    assert.equal(warnings.filter((each) => each.code === "REMIT_MISMATCH" && /"undeclared" has no contract/.test(each.message)).length, 1);
+    await assert.rejects(converse({ ...base, options: { strict: true } }), /"undeclared" has no contract/);
   });
 
   test("remit init drafts contracts from the tools", async () => {
