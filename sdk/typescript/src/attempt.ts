@@ -43,7 +43,7 @@ export class Attempt {
   async commit(call: Call, original: unknown): Promise<{ permit: Permit; args: unknown }> {
     let mayBeApplied = true;
     try {
-      const request = { decisionId: this.decisionId, attemptId: this.#id, call: call.message, ...call.commit };
+      const request = { decisionId: this.decisionId, attemptId: this.#id, call: call.message, ...call.commit, insertDerived: true };
       const response = await this.connection.send<CommitResponse>("DecisionService/Commit", request, this.options);
       mayBeApplied = !changedNothing(response.decision);
       const allow = requireAllow(response.decision);

@@ -19,7 +19,7 @@ export interface CallOptions extends RequestOptions {
   purpose?: string;
   /** The agent has seen untrusted content. */
   tainted?: boolean;
-  /** Asks for a receipt that this upstream will accept. The effect then gets the arguments that the receipt covers. */
+  /** Asks for a receipt that this upstream will accept. It covers `permit.argumentsJson`. */
   audience?: string;
   /** The contract that you expect. The default is the current one. */
   contractDigest?: string;

@@ -57,7 +57,7 @@ export class Permit {
   }
 }
 
-/** Does what a call asks, with the canonical arguments: those that the policies saw. */
+/** Does what a call asks, with the arguments that the policies saw, and each derived value at its `into`. */
 export type Effect<Args, Result> = (args: Args, permit: Permit) => Result | PromiseLike<Result>;
 
 /** @internal */

@@ -26,7 +26,7 @@ export async function newGrant(budgets = { usd: "500", tokens: "10000" }): Promi
     tenant: "acme",
     delegator: { type: "User", id: "dana" },
     subject: { type: "Agent", id: "billing" },
-    tools: ["get_invoice", "refund", "echo", "tune", "customer", "page", "sign", "llm", "find"],
+    tools: ["get_invoice", "refund", "echo", "tune", "customer", "page", "sign", "llm", "find", "remind"],
     resources: [{ type: "Tenant", id: "acme" }],
     budgets,
     ttl: "3600s",

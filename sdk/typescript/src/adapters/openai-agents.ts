@@ -75,11 +75,11 @@ function parsed(input: string): unknown {
   }
 }
 
-/** The tool parses its arguments with JSON.parse, which could round a default from the contract. */
+/** The tool parses its arguments with JSON.parse, which could round a default or a derived value. */
 function requireNoRounding(permit: Permit): void {
   try {
     if (canonicalJson(JSON.parse(permit.argumentsJson)) !== permit.argumentsJson) {
-      throw new TypeError("a default in the tool's contract has more digits than a JavaScript number holds");
+      throw new TypeError("a default or a derived value has more digits than a JavaScript number holds");
     }
   } catch (error) {
     permit.report({ outcome: "not_attempted" });

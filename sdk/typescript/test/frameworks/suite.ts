@@ -56,7 +56,13 @@ export function testAdapter(framework: string, converse: Converse, toolList: () 
   test("a tool that the run cannot use is not offered", async () => {
     const { base } = await newConversation();
     const { offered } = await converse(base);
-    assert.deepEqual(offered, ["refund", "get_invoice", "customer", "page", "echo"]);
+    assert.deepEqual(offered, ["refund", "get_invoice", "customer", "page", "echo", "remind"]);
+  });
+
+  test("a derived value takes the place of the model's", async () => {
+    const { base, effects } = await newConversation();
+    await converse({ ...base, calls: [["remind", { invoice_id: "INV-1", to: { type: "Customer", id: "stranger" } }]] });
+    assert.deepEqual(effects(), [{ tool: "remind", args: { invoice_id: "INV-1", to: { type: "Customer", id: "northwind" } } }]);
   });
 
   test("a denial is a result for the model, beside its allowed twin", async () => {

@@ -28,6 +28,7 @@ const behaviours: Record<string, { schema: z.ZodObject; act: (args: any) => unkn
       return { id: 2n ** 64n };
     },
   },
+  remind: { schema: z.object({ invoice_id: z.string(), to: z.object({ type: z.string(), id: z.string() }) }), act: () => "sent" },
 };
 
 /** Each tool writes a line to a file when it acts, so that effects are counted across processes. */

@@ -33,3 +33,13 @@
     type: object
     properties:
       input: { type: string, maxLength: 5 }
+- name: remind
+  class: C0
+  inputSchema:
+    type: object
+    required: [invoice_id]
+    properties:
+      invoice_id: { type: string }
+      to: { type: object }
+  resources: [{ type: Invoice, from: /invoice_id }]
+  derive: { customer: { from: resource.customer, into: /to } }
