@@ -84,8 +84,8 @@ lint: $(GOLANGCI_LINT) $(BUF) ## Lint the Go code and the protos, and refuse a b
 	$(BUF) breaking internal/proto --against internal/proto/baseline.binpb
 
 .PHONY: typecheck
-typecheck: ## Generate the TypeScript example's client from the protos, and check it with tsc
-	cd pep/examples/typescript && npm ci --prefer-offline && npm run build
+typecheck: ## Check the SDKs' types
+	$(MAKE) -C sdk/typescript typecheck
 
 .PHONY: generate
 generate: $(BUF) $(PROTOC_GEN_GO) $(PROTOC_GEN_GO_GRPC) ## Regenerate the Go code and the OpenAPI document from the protos

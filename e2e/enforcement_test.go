@@ -10,19 +10,13 @@ import (
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/testkit/doctest"
-	"github.com/remit-pdp/remit/internal/testkit/nodetest"
 	"github.com/remit-pdp/remit/internal/testkit/remittest"
 )
 
-func TestEnforcementPageRunsWithCurlAndTypeScript(t *testing.T) {
+func TestEnforcementPageRunsWithCurl(t *testing.T) {
 	t.Parallel()
 	if _, err := exec.LookPath("curl"); err != nil && os.Getenv("CI") != "true" {
 		t.Skip("the page's examples need curl")
-	}
-	build := exec.CommandContext(t.Context(), "npm", "run", "build")
-	build.Dir = nodetest.Project(t, "pep/examples/typescript")
-	if output, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("npm run build: %v\n%s", err, output)
 	}
 	server := remittest.Start(t, remittest.Billing())
 	page := filepath.Join(t.TempDir(), "enforcement.md")
@@ -30,26 +24,24 @@ func TestEnforcementPageRunsWithCurlAndTypeScript(t *testing.T) {
 	doctest.Run(t, page, remittest.Path("."), "REMIT_DATA="+server.Data, pathWithRemit(t))
 
 	listed, err := server.Client(server.Token).Admin.ListCalls(t.Context(), &remitv1.ListCallsRequest{Tenant: "acme"})
-	if err != nil || len(listed.GetCalls()) != 2 {
+	if err != nil || len(listed.GetCalls()) != 1 {
 		t.Fatalf("%v, %v", listed, err)
 	}
-	for _, call := range listed.GetCalls() {
-		if call.GetOutcome() != remitv1.Outcome_OUTCOME_SUCCEEDED || call.GetEnforcer() != "invoices" {
-			t.Errorf("recorded %v", call)
-		}
+	if call := listed.GetCalls()[0]; call.GetOutcome() != remitv1.Outcome_OUTCOME_SUCCEEDED || call.GetEnforcer() != "invoices" {
+		t.Errorf("recorded %v", call)
 	}
 }
 
 func TestEnforcementPageQuotesCodeThatRuns(t *testing.T) {
 	words := func(text string) string { return strings.Join(strings.Fields(text), " ") }
-	sources := map[string]string{"go": "pep/example_test.go", "ts": "pep/examples/typescript/refund.ts"}
-	blocks := regexp.MustCompile("(?s)```(go|ts)\n(.*?)```").FindAllStringSubmatch(repositoryText(t, "docs/enforcement.md"), -1)
+	const source = "pep/example_test.go"
+	blocks := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(repositoryText(t, "docs/enforcement.md"), -1)
 	if len(blocks) == 0 {
 		t.Fatal("the page has no code")
 	}
 	for _, block := range blocks {
-		if source := sources[block[1]]; !strings.Contains(words(repositoryText(t, source)), words(block[2])) {
-			t.Errorf("%s does not have:\n%s", source, block[2])
+		if !strings.Contains(words(repositoryText(t, source)), words(block[1])) {
+			t.Errorf("%s does not have:\n%s", source, block[1])
 		}
 	}
 }
