@@ -20,6 +20,9 @@ type Identity struct {
 	Attributes  map[string]string // the claim for each attribute of User
 }
 
+// AddsToUsers reports whether a token can say anything of its user.
+func (i Identity) AddsToUsers() bool { return i.GroupsClaim != "" || len(i.Attributes) > 0 }
+
 // Claims is what a verified token says of its user. It adds to what is stored, and is never changed.
 type Claims struct {
 	user  types.Entity

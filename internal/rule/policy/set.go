@@ -5,7 +5,7 @@
 //
 // A Set has been validated as a whole, and nothing that goes wrong in an evaluation can make a
 // forbid fall silent: an error, an entity that is missing and one that no longer fits the schema
-// all deny. No other package imports cedar-go's experimental packages.
+// all deny. No package outside this folder imports cedar-go's experimental packages.
 package policy
 
 import (

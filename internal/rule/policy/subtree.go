@@ -14,15 +14,29 @@ import (
 // namedPaths is the paths that policies single out, which a call on a subtree must not carry off.
 type namedPaths struct {
 	paths    []string // sorted
-	patterns []pathPattern
+	patterns []PathPattern
 
 	withSubcommands map[string]bool // the commands above those that are named
 }
 
-// pathPattern is the pattern of a `like` on a path.
-type pathPattern struct {
+// PathPattern is the pattern of a `like` on a path.
+type PathPattern struct {
 	types.Pattern
-	sample string // a text that it matches
+	// Tails are the paths to try below a folder. Of each group, the first that matches there is checked.
+	Tails [][]string
+}
+
+// newPathPattern leaves out a tail that would match under any folder, as with "*.pem": it is as safe after a move as before.
+func newPathPattern(pattern types.Pattern) PathPattern {
+	const elsewhere = "/\x00/"
+	p := PathPattern{Pattern: pattern}
+	for rest, more := sampleOf(pattern), true; more; _, rest, more = strings.Cut(rest, "/") {
+		group := slices.DeleteFunc([]string{rest, wildcardSample + "/" + rest}, func(tail string) bool {
+			return tail == "" || !isCleanPath("/"+tail) || p.Match(types.String(elsewhere+tail))
+		})
+		p.Tails = append(p.Tails, group)
+	}
+	return p
 }
 
 func (n *namedPaths) addEntity(s *schema, uid types.EntityUID) {
@@ -51,7 +65,7 @@ func (n *namedPaths) addPolicy(s *schema, test ast.IsNode) {
 		} else if text, ok := literal[types.String](node); ok && readsPath {
 			n.addPath(string(text))
 		} else if like, ok := node.(ast.NodeTypeLike); ok && attributesOf(like.Arg)["path"] {
-			n.patterns = append(n.patterns, pathPattern{like.Value, sampleOf(like.Value)})
+			n.patterns = append(n.patterns, newPathPattern(like.Value))
 		}
 		return true
 	})
@@ -75,14 +89,12 @@ func (n *namedPaths) below(folder string) []string {
 	return found
 }
 
-// below returns paths under prefix that match because they are there. One that would match under
-// any folder, as with "*.pem", is as safe after a move as before.
-func (p pathPattern) below(prefix string) []string {
-	const elsewhere = "/\x00/"
+// below returns paths under prefix that match because they are there.
+func (p PathPattern) below(prefix string) []string {
 	var found []string
-	for rest, more := p.sample, true; more; _, rest, more = strings.Cut(rest, "/") {
-		for _, tail := range []string{rest, wildcardSample + "/" + rest} {
-			if isCleanPath(prefix+tail) && p.Match(types.String(prefix+tail)) && !p.Match(types.String(elsewhere+tail)) {
+	for _, group := range p.Tails {
+		for _, tail := range group {
+			if p.Match(types.String(prefix + tail)) {
 				found = append(found, prefix+tail)
 				break
 			}

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"path"
 	"strings"
 	"unicode"
 )
@@ -121,4 +122,25 @@ func joinWords(words []word) string {
 		texts[i] = quote(w.text, false)
 	}
 	return strings.Join(texts, " ")
+}
+
+// AsksForSubcommands reports whether Options.HasSubcommands can change how a command with this ID is read. For a program
+// that is in the table, the table says whether it has subcommands.
+func AsksForSubcommands(id string) bool {
+	words := splitID(id)
+	p := lookUp(path.Base(words[0]))
+	for _, operand := range words[1:] {
+		if p.hasSubcommands {
+			p = p.subcommand(operand)
+		}
+	}
+	return p == unlisted
+}
+
+// Words returns the program and the operands that an ID spells, or nil if the ID is cut short or is no known command's.
+func Words(id string) []string {
+	if id == UnknownID || strings.Contains(id, cutMark) || CheckID(id) != "" {
+		return nil
+	}
+	return splitID(id)
 }

@@ -93,8 +93,8 @@ func TestLibrariesBringNoTelemetrySDK(t *testing.T) {
 func TestOnePackageImportsExperimentalCedar(t *testing.T) {
 	for pkg, imports := range readImports(t) {
 		for _, imported := range imports {
-			if within(imported, "github.com/cedar-policy/cedar-go/x/exp") && pkg != "internal/rule/policy" {
-				t.Errorf("%s imports %s, which only internal/rule/policy may", pkg, imported)
+			if within(imported, "github.com/cedar-policy/cedar-go/x/exp") && !within(pkg, "internal/rule/policy") {
+				t.Errorf("%s imports %s, which only internal/rule/policy and its packages may", pkg, imported)
 			}
 		}
 	}

@@ -1,0 +1,193 @@
+package prove
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/remit-pdp/remit/internal/rule/policy/symbolic"
+	"github.com/remit-pdp/remit/internal/rule/policy/symbolic/logic"
+	"github.com/remit-pdp/remit/internal/value/diag"
+)
+
+const (
+	maxChecks = 5000 // for one question
+	maxModels = 40   // that are made into requests, before the search for an example is given up
+)
+
+// confirmer tries a request on the engine, and returns nil unless it meets the goal there.
+type confirmer func(symbolic.Request) *Example
+
+// finding is what came of a question. With neither an example nor a doubt, no request meets its goal.
+type finding struct {
+	example *Example
+	doubt   string // why the goal is neither met nor ruled out
+
+	lacksConverse  bool // no request meets the question's converse
+	converseIsOpen bool // the solver gave up on it, or was not asked
+}
+
+// inquiry is one question's exchange with z3.
+type inquiry struct {
+	question *symbolic.Question
+	process  *process
+	script   *logic.Script
+	checks   int
+}
+
+// inquire asks about the converse once the goal is ruled out, and with alwaysConverse in any case.
+func (s *Solver) inquire(ctx context.Context, question *symbolic.Question, confirm confirmer, alwaysConverse bool) (finding, error) {
+	found := finding{doubt: "the solver could not finish", converseIsOpen: true}
+	err := s.inScope(ctx, func(p *process) error {
+		q := &inquiry{question: question, process: p, script: logic.NewScript()}
+		if err := q.settleGoal(ctx, confirm, &found); err != nil {
+			return err
+		}
+		isRuledOut := found.example == nil && found.doubt == ""
+		if question.Unsupported != "" || !isRuledOut && !alwaysConverse {
+			return nil
+		}
+		reading, _, err := q.solve(ctx, question.Converse, nil)
+		found.converseIsOpen = err != nil
+		found.lacksConverse = err == nil && reading == nil
+		return err
+	})
+	if question.Unsupported != "" && found.example == nil {
+		found.doubt = "the prover cannot express " + diag.Printable(question.Unsupported)
+	}
+	if errors.Is(err, errGaveUp) {
+		return found, nil
+	}
+	return found, err
+}
+
+// settleGoal keeps found true of what is known so far, since the solver may give up at any step.
+func (q *inquiry) settleGoal(ctx context.Context, confirm confirmer, found *finding) error {
+	for _, axiom := range q.question.Axioms() {
+		q.script.Assert(axiom)
+	}
+	reading, _, err := q.solve(ctx, q.question.Goal, nil)
+	if err != nil {
+		return err
+	}
+	if reading != nil {
+		found.doubt = "the solver could not rule out a request, but none that it proposed was confirmed by the engine"
+		found.example, err = q.findExample(ctx, confirm)
+		if found.example != nil {
+			found.doubt = ""
+		}
+		return err
+	}
+	found.doubt = ""
+	return nil
+}
+
+// findExample tries one kind of model after another. That it runs out of them proves nothing.
+func (q *inquiry) findExample(ctx context.Context, confirm confirmer) (*Example, error) {
+	goal := q.question.Goal
+	var exclusions []*logic.Term
+	for range maxModels {
+		reading, err := q.solveReadably(ctx, goal, exclusions)
+		if reading == nil {
+			return nil, err
+		}
+		for _, request := range reading.Requests() {
+			if example := confirm(request); example != nil {
+				return example, nil
+			}
+		}
+		exclusions = append(exclusions, reading.Exclusion())
+	}
+	return nil, nil
+}
+
+// solveReadably keeps as many of the question's preferences as it can. Of those that conflict, it drops the least important.
+func (q *inquiry) solveReadably(ctx context.Context, goal *logic.Term, exclusions []*logic.Term) (*symbolic.Reading, error) {
+	kept := slices.Clone(q.question.Preferences)
+	var dropped []*logic.Term
+	var best *symbolic.Reading
+	for best == nil {
+		reading, conflict, err := q.solve(ctx, goal, slices.Concat(exclusions, kept))
+		last := len(kept) - 1
+		for last >= 0 && !slices.Contains(conflict, kept[last]) {
+			last--
+		}
+		if reading == nil && last < 0 {
+			return nil, err
+		}
+		if best = reading; best == nil {
+			dropped = append(dropped, kept[last])
+			kept = slices.Delete(kept, last, last+1)
+		}
+	}
+	// A conflict may name more than it must, and one that is dropped later may have been the only cause.
+	for _, preference := range q.question.Preferences {
+		if !slices.Contains(dropped[:max(len(dropped)-1, 0)], preference) {
+			continue
+		}
+		reading, _, err := q.solve(ctx, goal, slices.Concat(exclusions, kept, []*logic.Term{preference}))
+		if err != nil {
+			return nil, err
+		}
+		if reading != nil {
+			best, kept = reading, append(kept, preference)
+		}
+	}
+	return best, nil
+}
+
+// solve returns a reading of a model that goes against nothing known of texts. If there is none, it returns the assumptions
+// that are to blame.
+func (q *inquiry) solve(ctx context.Context, goal *logic.Term, assumed []*logic.Term) (*symbolic.Reading, []*logic.Term, error) {
+	for {
+		model, conflict, err := q.check(ctx, append([]*logic.Term{goal}, assumed...))
+		if model == nil {
+			return nil, conflict, err
+		}
+		reading := q.question.Read(model, goal)
+		lemmas := reading.Lemmas()
+		if len(lemmas) == 0 {
+			return reading, nil, nil
+		}
+		for _, lemma := range lemmas {
+			q.script.Assert(lemma)
+		}
+	}
+}
+
+func (q *inquiry) check(ctx context.Context, assumed []*logic.Term) (_ *logic.Model, conflict []*logic.Term, _ error) {
+	q.checks++
+	if q.checks > maxChecks {
+		return nil, nil, errGaveUp
+	}
+	switches := make([]string, len(assumed))
+	for i, t := range assumed {
+		switches[i] = q.script.Switch(t)
+	}
+	result, err := q.process.ask(ctx, q.script.Take()+"(check-sat-assuming ("+strings.Join(switches, " ")+"))\n")
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case result == "sat":
+		values, err := q.process.ask(ctx, q.script.GetValues())
+		if err != nil {
+			return nil, nil, err
+		}
+		model, err := q.script.ReadModel(values)
+		return model, nil, err
+	case result == "unsat" && len(assumed) == 1:
+		return nil, assumed, nil
+	case result == "unsat":
+		core, err := q.process.ask(ctx, "(get-unsat-core)\n")
+		for _, name := range strings.Fields(strings.Trim(core, "()")) {
+			if i := slices.Index(switches, name); i >= 0 {
+				conflict = append(conflict, assumed[i])
+			}
+		}
+		return nil, conflict, err
+	case result == "unknown":
+		return nil, nil, errGaveUp
+	}
+	return nil, nil, unexpected(result)
+}
