@@ -43,6 +43,8 @@ func TestInChromium(t *testing.T) {
 		{"revoking shows the calls in flight", revoking},
 		{"a halt stops calls and is on every page", halting},
 		{"an unknown outcome is reconciled", reconciling},
+		{"the list of halts is live, but not under a form that is open", liveHalts},
+		{"a long queue on a phone is answered in turn", longQueue},
 		{"every page fits a phone", everyPage},
 		{"make run leads to a request that a newcomer can answer", newcomer},
 		{"what agents write stays text", hostileText},
@@ -117,7 +119,7 @@ func wrongPerson(t *testing.T, o office) {
 		sees, isTold string
 	}{
 		{o.olga, reset, "you may not approve it", "may not answer"},
-		{o.dana, change, "somebody else must approve", "an operator who is not the user"},
+		{o.dana, change, "somebody else must approve", "may not answer"},
 		{o.mia, reset, "Not found", "no such page"},
 		{gus, change, "Not found", "no such page"},
 	} {
@@ -159,7 +161,7 @@ func expiredAndStale(t *testing.T, o office) {
 	o.olga.open(o.url("approvals/" + shown))
 	o.olga.fill("[name=digest]", o.request(other).Digest)
 	o.olga.follow(approve)
-	holds(t, o.olga.text(alert), "did not show this request as it is")
+	holds(t, o.olga.text(alert), "has changed since you opened the page")
 	equal(t, o.request(shown).State, pending)
 	o.olga.follow(approve)
 	equal(t, o.request(shown).State, approved)
@@ -179,7 +181,7 @@ func keyboard(t *testing.T, o office) {
 	equal(t, o.olga.text(":focus"), "Skip to the content")
 	get(o.olga, chromedp.KeyEvent(kb.Enter))
 	get(o.olga, chromedp.KeyEvent(kb.Tab))
-	equal(t, o.olga.has("#waiting a:focus-visible"), true)
+	equal(t, o.olga.has("main a:focus-visible"), true)
 	eventually(t, "the request's row", func() bool {
 		if o.olga.has(":focus[href$='" + id + "']") {
 			return true
@@ -234,7 +236,7 @@ func revoking(t *testing.T, o office) {
 	o.olga.click("#revoke summary")
 	o.olga.fill("#revoke [name=note]", "It went astray.")
 	o.olga.follow("#revoke button")
-	holds(t, o.olga.text("main"), "1 call was already committed", "Revoked by oidc:olga", "It went astray.")
+	holds(t, o.olga.text("main"), "1 call was already committed", "Revoked by olga", "It went astray.")
 	equal(t, o.olga.has("#in-flight a[href$='"+flying+"']"), true)
 	equal(t, o.authorize(costing("1", child)).Reason, remitv1.Reason_REASON_GRANT_REVOKED)
 }
@@ -273,8 +275,13 @@ func reconciling(t *testing.T, o office) {
 	o.olga.fill("#unknown [name=note]", "It is on the bill.")
 	o.olga.follow("#unknown button")
 	holds(t, o.olga.text(alert), "not a number")
-	o.olga.fill("[name='used.usd']", "4")
+	o.olga.fill("[name='used.usd']", "")
+	get(o.olga, chromedp.SendKeys(chromedp.CSS("[name='used.usd']"), "4"))
+	equal(t, o.olga.text("#unknown output"), "It will be charged 4 usd.")
+	o.olga.inspect("reconcile")
 	o.olga.follow("#unknown button")
+	o.olga.inspect("question")
+	o.olga.follow("#question [value=yes]")
 	equal(t, o.olga.has("#unknown"), false)
 	equal(t, o.grant(grant.Id).Balances[0].Spent, "4")
 	o.olga.follow("#decisions a[href$='" + id + "']")

@@ -82,6 +82,9 @@ func TestBehindATLSProxyWithAPrefix(t *testing.T) {
 	holds(t, got.header.Get("Set-Cookie"), "__Host-remit_session=", "Secure", "HttpOnly", "Path=/;")
 	equal(t, got.header.Get("Location"), "/remit/console/")
 	holds(t, v.get("sign-in").body, `href="/remit/console/static/console.css"`)
+	bare := must(v.client.Get(strings.TrimSuffix(d.url(""), "/")))
+	defer bare.Body.Close()
+	equal(t, bare.Header.Get("Location"), "/remit/console/")
 }
 
 func TestEveryChangeMustComeFromThisSessionsOwnPage(t *testing.T) {
@@ -104,7 +107,7 @@ func TestEveryChangeMustComeFromThisSessionsOwnPage(t *testing.T) {
 		},
 		{
 			"calls/" + unknown,
-			[]string{"about", unknown, "outcome", "failed", "used.usd", "4"},
+			[]string{"about", unknown, "outcome", "failed", "used.usd", "4", "confirmed", "yes"},
 			func() bool { return d.grant(grant.Id).Balances[0].Spent == "4" },
 		},
 		{"grants/" + grant.Id, nil, func() bool { return d.grant(grant.Id).Revision > 1 }},
@@ -143,11 +146,11 @@ func TestAPersonSeesOnlyTheirOwnTenants(t *testing.T) {
 		lacks(t, gus.get(page+"?tenant=acme").is(t, http.StatusForbidden, "not yours").body, "dana")
 	}
 	for _, page := range []string{"approvals/" + decision.ApprovalId, "grants/" + grant.Id, "calls/" + decision.Id} {
-		equal(t, gus.get(page).is(t, http.StatusNotFound).body, gus.get("nowhere").body)
+		equal(t, gus.get(page).is(t, http.StatusNotFound).words(), gus.get("nowhere").words())
 	}
 	gus.post("grants/"+grant.Id).is(t, http.StatusNotFound)
 	gus.post("emergency", "kind", "all", "tenant", "acme").is(t, http.StatusForbidden)
-	gus.post("emergency", "kind", "all").is(t, http.StatusForbidden)
+	gus.post("emergency", "kind", "all", "everywhere", "1").is(t, http.StatusForbidden)
 	gus.post("emergency", "kind", "agent", "tenant", "globex").is(t, http.StatusBadRequest, "Name the")
 	equal(t, len(d.halts()), 1)
 	gus.post("emergency", "kind", "all", "tenant", "globex").is(t, http.StatusSeeOther)
@@ -200,24 +203,4 @@ func TestActivityIsFilteredAndPaged(t *testing.T) {
 	} {
 		olga.get(page).is(t, http.StatusBadRequest)
 	}
-}
-
-func TestAHaltOfAMisspeltNameSaysSo(t *testing.T) {
-	d := startDesk(t, deskConfig(t, ""))
-	olga := d.visitorWith(d.keyOf("olga", auth.AllTenants, operator))
-	for _, halt := range []struct {
-		kind, name, tenant string
-		warns              bool
-	}{
-		{"agent", "helpdesk", "acme", false},
-		{"agent", "helpdsek", "acme", true},
-		{"user", "dana", "", false},
-		{"user", "Dana", "", true},
-		{"tool", "llm", "acme", false},
-	} {
-		olga.post("emergency", "kind", halt.kind, "name", halt.name, "tenant", halt.tenant).is(t, http.StatusSeeOther)
-		page := olga.get("emergency").is(t, http.StatusOK, "Halted "+halt.kind+" "+halt.name).body
-		equal(t, strings.Contains(page, "Check its spelling"), halt.warns)
-	}
-	equal(t, len(d.halts()), 5)
 }

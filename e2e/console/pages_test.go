@@ -83,7 +83,9 @@ func (d *desk) hire(name, team string) {
 }
 
 func (d *desk) runOf(name, subject string, tools ...string) *remitv1.Grant {
-	return d.run(func(s *remitv1.GrantSpec) { s.Delegator, s.Subject, s.Tools, s.Budgets = user(name), agent(subject), tools, nil })
+	return d.run(func(s *remitv1.GrantSpec) {
+		s.Delegator, s.Subject, s.Tools, s.Budgets = user(name), agent(subject), tools, nil
+	})
 }
 
 func (d *desk) push(dir, note string) {
@@ -284,7 +286,9 @@ func editAsDifference(t *testing.T, w workshop) {
 
 func approvalInForce(t *testing.T, w workshop) {
 	grant := w.runOf("dana", "coder", "write")
-	write := func(path string) *remitv1.Call { return inProject(grant, "write", map[string]any{"paths": []string{path}, "content": "x\n"}) }
+	write := func(path string) *remitv1.Call {
+		return inProject(grant, "write", map[string]any{"paths": []string{path}, "content": "x\n"})
+	}
 	request := w.request(w.ask(write("/srv/site/a")))
 	terms := &remitv1.ReuseTerms{Duration: durationpb.New(30 * time.Minute), Within: &remitv1.EntityRef{Type: "Path", Id: "/srv/site"}}
 	key := w.Key(&remitv1.Credential{Name: "dana-again", User: user("dana"), Tenants: []string{"acme"}})

@@ -108,11 +108,11 @@ func TestStepUpMustBeFreshAndBegunHere(t *testing.T) {
 	dana.get(press(dana, proved(2*time.Minute))).is(t, http.StatusForbidden, "afresh")
 	dana.get(press(dana, oidctest.Claims{"acr": "gold"})).is(t, http.StatusForbidden, "no auth_time claim")
 	dana.get(press(dana, oidctest.Claims{"acr": "tin", "auth_time": time.Now().Unix()})).is(t, http.StatusForbidden, "second factor")
-	dana.get(press(dana, proved(0))+"&error=access_denied").is(t, http.StatusForbidden, "access_denied")
+	dana.get(press(dana, proved(0))+"&error=access_denied&error_description=Cancelled").is(t, http.StatusForbidden, "It says: Cancelled")
 
 	elsewhere := p.signIn(d, "dana", nil)
 	planted := press(elsewhere, proved(0))
-	dana.setCookie(elsewhere.cookie("remit_trip"))
+	dana.setCookie(elsewhere.cookie("remit_trip_" + must(url.Parse(planted)).Query().Get("state")))
 	dana.get(planted).is(t, http.StatusForbidden, "another sign-in")
 	equal(t, len(d.request(request.Id).Votes), 0)
 

@@ -26,6 +26,7 @@ func (c *ServeCmd) mountConsole(logger *slog.Logger, ports *server.Server, engin
 	if err != nil {
 		return err
 	}
+	ports.Mux.Handle(console.Path, pages)
 	ports.Mux.Handle(console.Path+"/", pages)
 	ports.Mux.Handle("GET /{$}", http.RedirectHandler(c.consoleURL(ports)+"/", http.StatusFound))
 	return nil

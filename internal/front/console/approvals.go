@@ -75,20 +75,19 @@ type approvalData struct {
 	*remitv1.Approval
 	Open, Signed     bool
 	MayApprove       bool
-	MayReject        bool
 	LacksProvider    bool // a second factor is needed, and cannot be had
 	MayBeMasked      bool
 	Offer            *reuseOffer
-	HowToUndo        string // the effect has no reference yet
 	SignaturesByTier []signatures
-	NotEnough        bool // every place is filled, and still it waits
+	Next             *remitv1.Approval // the request to answer after this one; nil while this one waits, or if there is none
 }
 
 // signatures are the people who have said yes for one tier.
 type signatures struct {
-	Tier    remitv1.Tier
-	Votes   []*remitv1.Vote
-	Missing int
+	Tier   remitv1.Tier
+	Votes  []*remitv1.Vote
+	Needed *remitv1.NeededAnswer // nil unless the tier still waits
+	Enough bool
 }
 
 func (v *visit) approvalPage() error {
@@ -97,20 +96,31 @@ func (v *visit) approvalPage() error {
 		return err
 	}
 	request := response.Approval
-	data := approvalData{Approval: request, Signed: v.hasSigned(request), Offer: offerReuse(request)}
+	data := approvalData{Approval: request, Open: isOpen(request), Signed: v.hasSigned(request), Offer: offerReuse(request)}
 	data.LacksProvider = request.StepUpRequired && v.provider == nil
-	pending := request.State == remitv1.ApprovalState_APPROVAL_STATE_PENDING
-	data.Open = pending || request.State == remitv1.ApprovalState_APPROVAL_STATE_APPROVED
 	data.MayApprove = awaitsMe(request) && !data.LacksProvider
-	data.MayReject = data.Open && (awaitsMe(request) || data.Signed || v.me.Is(request.Delegator))
-	data.MayBeMasked = !data.MayReject && strings.Contains(request.ArgumentsJson, `"hmac:`)
-	data.HowToUndo = strings.ReplaceAll(request.Undo, "{effect_ref}", "…")
+	data.MayBeMasked = !request.MayReject && strings.Contains(request.ArgumentsJson, `"hmac:`)
 	data.SignaturesByTier = phrase.Each(request.Tiers, func(tier remitv1.Tier) signatures {
 		return signaturesFor(request, tier)
 	})
-	someoneMissing := slices.ContainsFunc(data.SignaturesByTier, func(s signatures) bool { return s.Missing > 0 })
-	data.NotEnough = pending && !someoneMissing
+	if v.me.User != "" && !awaitsMe(request) {
+		data.Next, err = v.nextRequest()
+		if err != nil {
+			return err
+		}
+	}
 	return v.show("approval", cmp.Or(request.Title, request.Tool), data)
+}
+
+func isOpen(request *remitv1.Approval) bool {
+	return request.State == remitv1.ApprovalState_APPROVAL_STATE_PENDING || request.State == remitv1.ApprovalState_APPROVAL_STATE_APPROVED
+}
+
+// nextRequest is the most urgent one that waits for this person, or nil.
+func (v *visit) nextRequest() (*remitv1.Approval, error) {
+	request := &remitv1.ListApprovalsRequest{Answerable: true, SoonestFirst: true, AllTenants: true, PageSize: 1}
+	response, err := v.approvals.ListApprovals(v.ctx, request)
+	return last(response.GetApprovals()), err
 }
 
 func signaturesFor(request *remitv1.Approval, tier remitv1.Tier) signatures {
@@ -120,26 +130,24 @@ func signaturesFor(request *remitv1.Approval, tier remitv1.Tier) signatures {
 			s.Votes = append(s.Votes, vote)
 		}
 	}
-	if request.State != remitv1.ApprovalState_APPROVAL_STATE_PENDING {
-		return s
+	for _, needed := range request.Needed {
+		if needed.Tier == tier {
+			s.Needed = needed
+		}
 	}
-	needed := 1
-	if tier == remitv1.Tier_TIER_T4 {
-		needed = 2
-	}
-	s.Missing = max(needed-len(s.Votes), 0)
+	s.Enough = s.Needed == nil && (isOpen(request) || request.State == remitv1.ApprovalState_APPROVAL_STATE_SPENT)
 	return s
 }
 
 func (v *visit) hasSigned(request *remitv1.Approval) bool {
-	return slices.ContainsFunc(request.Votes, func(vote *remitv1.Vote) bool { return vote.Approved && v.me.Is(vote.User) })
+	return slices.ContainsFunc(request.Votes, func(vote *remitv1.Vote) bool { return vote.Approved && !vote.Lapsed && v.me.Is(vote.User) })
 }
 
 func (v *visit) answer() error {
 	id := v.r.PathValue("id")
 	switch v.posted("answer") {
 	case "approve":
-		answer := &pendingAnswer{ID: id, Digest: v.posted("digest"), Note: v.posted("note")}
+		answer := &pendingAnswer{ID: id, Digest: v.posted("digest"), Note: v.posted("note"), SubmissionID: v.submission().Id}
 		answer.Reuse = reuseChoice{Scope: v.posted("scope"), For: v.posted("for")}
 		err := v.approve(v.ctx, answer)
 		if fault.Cause(err) == "STEP_UP_REQUIRED" {
@@ -149,13 +157,19 @@ func (v *visit) answer() error {
 	case "withdraw":
 		return v.withdrawReuse(id)
 	case "reject":
-		request := &remitv1.RejectRequest{ApprovalId: id, Note: v.posted("note"), Tell: v.posted("tell")}
-		if _, err := v.approvals.Reject(v.ctx, request); err != nil {
-			return err
-		}
-		return v.done("Rejected. The agent cannot make this call.")
+		return v.reject(id)
 	}
 	return refusal(http.StatusBadRequest, "Choose Approve or Reject.")
+}
+
+func (v *visit) reject(id string) error {
+	request := &remitv1.RejectRequest{ApprovalId: id, Note: v.posted("note"), Tell: v.posted("tell"), Submission: v.submission()}
+	response, err := v.approvals.Reject(v.ctx, request)
+	if err != nil {
+		return err
+	}
+	standing := "The request is rejected." + phrase.OnlyIf(request.Tell != "", " The agent was not given your message.")
+	return v.finish(response.Receipt, "Rejected. The agent cannot make this call.", standing)
 }
 
 func (v *visit) approve(ctx context.Context, answer *pendingAnswer) error {
@@ -163,19 +177,34 @@ func (v *visit) approve(ctx context.Context, answer *pendingAnswer) error {
 	if err != nil {
 		return err
 	}
-	request := &remitv1.ApproveRequest{ApprovalId: answer.ID, Digest: answer.Digest, Note: answer.Note, Reuse: reuse}
-	response, err := v.approvals.Approve(ctx, request)
-	switch {
-	case err != nil:
+	response, err := v.approvals.Approve(ctx, &remitv1.ApproveRequest{
+		ApprovalId: answer.ID,
+		Digest:     answer.Digest,
+		Note:       answer.Note,
+		Reuse:      reuse,
+		Submission: &remitv1.Submission{Id: answer.SubmissionID, Shown: answer.Digest},
+	})
+	if err != nil {
 		return err
-	case !v.hasSigned(response.Approval):
-		v.flash("Somebody else had answered first, so your answer was not needed.")
-	case response.Approval.State == remitv1.ApprovalState_APPROVAL_STATE_PENDING:
-		v.flash("You have signed. The request still waits for somebody else.")
-	case len(response.Approval.Reuses) > 0:
-		v.flash("Approved. The agent may make this call, and the later ones that you chose.")
-	default:
-		v.flash("Approved. The agent may make this call once.")
 	}
-	return v.redirect(v.link("approvals", request.ApprovalId))
+	standing := "Your approval was not needed" + phrase.OnlyIf(reuse != nil, ", and allows no later calls") + "."
+	v.tell(outcomeOf(response.Receipt, answer.Note, afterApproval(response.Approval), standing))
+	return v.redirect(v.link("approvals", answer.ID))
+}
+
+// afterApproval says what a person's yes has led to. If their form was a repeat, more may have happened since.
+func afterApproval(request *remitv1.Approval) string {
+	switch {
+	case request.State == remitv1.ApprovalState_APPROVAL_STATE_PENDING:
+		return "You have signed. The request still waits for somebody else."
+	case request.State == remitv1.ApprovalState_APPROVAL_STATE_SPENT:
+		return "Approved. The agent has made the call."
+	case !isOpen(request):
+		return "Your approval was recorded, but the request has ended since."
+	case request.Obstacles != nil:
+		return "Approved, but something else stops the call."
+	case len(request.Reuses) > 0:
+		return "Approved. The agent may make this call, and the later ones that you chose."
+	}
+	return "Approved. The agent may make this call once."
 }

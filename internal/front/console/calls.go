@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
-	"strings"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
-	"github.com/remit-pdp/remit/internal/client"
 	"github.com/remit-pdp/remit/internal/client/phrase"
 	"github.com/remit-pdp/remit/internal/engine/audit"
 	"github.com/remit-pdp/remit/internal/value/ident"
@@ -56,9 +54,12 @@ func (v *visit) callPage() error {
 	slices.SortStableFunc(entries, func(a, b *audit.Entry) int { return a.Time.Compare(b.Time) })
 	data.More = more
 	data.tell(entries)
-	data.Unknown, err = v.findUnknown(data)
+	call, err := v.findCall(data.ID)
 	if err != nil {
 		return err
+	}
+	if call.GetState() == remitv1.CallState_CALL_STATE_UNKNOWN {
+		data.Unknown = call
 	}
 	return v.show("call", "Call to "+data.Tool, data)
 }
@@ -90,46 +91,4 @@ func (d *callData) tell(entries []*audit.Entry) {
 			d.Agents = e.Agents
 		}
 	}
-}
-
-func (v *visit) findUnknown(story callData) (*remitv1.CallStatus, error) {
-	request := &remitv1.ListCallsRequest{
-		Tenant:  story.Tenant,
-		GrantId: story.GrantID,
-		States:  []remitv1.CallState{remitv1.CallState_CALL_STATE_UNKNOWN},
-	}
-	for call, err := range client.Pages(v.ctx, v.admin.ListCalls, request, (*remitv1.ListCallsResponse).GetCalls) {
-		if err != nil || call.DecisionId == story.ID {
-			return call, err
-		}
-	}
-	return nil, nil
-}
-
-func (v *visit) reconcile() error {
-	outcome, err := client.ParseEnum[remitv1.Outcome](v.posted("outcome"))
-	if err != nil {
-		return refusal(http.StatusBadRequest, "Say what happened to the call.")
-	}
-	request := &remitv1.ReconcileRequest{
-		DecisionId: v.posted("about"),
-		Outcome:    outcome,
-		Used:       map[string]string{},
-		EffectRef:  v.posted("effect_ref"),
-		Note:       v.posted("note"),
-	}
-	for field := range v.r.PostForm {
-		if unit, ok := strings.CutPrefix(field, "used."); ok && v.posted(field) != "" {
-			request.Used[unit] = v.posted(field)
-		}
-	}
-	response, err := v.admin.Reconcile(v.ctx, request)
-	if err != nil {
-		return err
-	}
-	message := "Reconciled as " + strings.ReplaceAll(client.EnumName(outcome), "_", " ") + "."
-	if charged := phrase.Amounts(response.Call.GetCharged()); charged != "" {
-		message += " It is charged " + charged + "."
-	}
-	return v.done(message)
 }

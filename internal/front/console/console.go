@@ -35,7 +35,7 @@ type Config struct {
 	Logger  *slog.Logger
 }
 
-// Console is an http.Handler for everything under Path.
+// Console is an http.Handler for Path and everything under it.
 type Console struct {
 	approvals remitv1.ApprovalServiceClient
 	grants    remitv1.GrantServiceClient
@@ -85,6 +85,8 @@ func New(config Config) (*Console, error) {
 func (c *Console) route() {
 	handle := func(method, path string, h handler) { c.mux.Handle(method+" "+Path+path, c.serve(h)) }
 	c.mux.HandleFunc("GET "+Path+"/static/{name}", serveStatic)
+	// The redirect that a mux makes by itself would leave out a proxy's path.
+	c.mux.Handle("GET "+Path, http.RedirectHandler(c.link(), http.StatusFound))
 	handle("GET", "/sign-in", (*visit).signInPage)
 	handle("GET", "/login", (*visit).login)
 	handle("GET", "/callback", (*visit).callback)
@@ -104,6 +106,7 @@ func (c *Console) route() {
 	handle("GET", "/bundles", signedIn((*visit).bundlesPage))
 	handle("GET", "/bundles/{digest}/{version}", signedIn((*visit).bundlePage))
 	handle("GET", "/emergency", signedIn((*visit).emergencyPage))
+	handle("GET", "/banner", signedIn((*visit).bannerPage))
 	handle("GET", "/", signedIn((*visit).missingPage))
 
 	// A change is posted to the page that holds its form, which is shown again if it fails.
@@ -113,7 +116,7 @@ func (c *Console) route() {
 	handle("POST", "/activity", change((*visit).reconcile, (*visit).activityPage))
 	handle("POST", "/calls/{id}", change((*visit).reconcile, (*visit).callPage))
 	handle("POST", "/emergency", change((*visit).haltOrResume, (*visit).emergencyPage))
-	handle("POST", "/sign-out", change((*visit).signOut, (*visit).inboxPage))
+	handle("POST", "/sign-out", (*visit).signOut)
 }
 
 func (c *Console) ServeHTTP(w http.ResponseWriter, r *http.Request) {

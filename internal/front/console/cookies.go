@@ -7,12 +7,17 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/remit-pdp/remit/internal/client/phrase"
 )
 
 const (
-	sessionCookie = "remit_session"
-	tripCookie    = "remit_trip"
-	flashCookie   = "remit_flash"
+	sessionCookie   = "remit_session"
+	tripCookie      = "remit_trip_" // and the trip's state
+	signedOutCookie = "remit_signed_out"
+	flashCookie     = "remit_flash"
 )
 
 func (c *Console) secure() bool { return c.public.Scheme == "https" }
@@ -59,14 +64,25 @@ func (v *visit) takeCookie(name string) string {
 	return value
 }
 
-// flash leaves a message for the next page. It is not in the URL, where any link could put one.
-func (v *visit) flash(message string) {
-	v.setCookie(flashCookie, url.QueryEscape(message), time.Minute)
+// tell leaves a message for the next page. It is not in the URL, where any link could put one.
+func (v *visit) tell(told message) {
+	values := url.Values{"text": {told.Text}, "rest": {told.Rest}, "time": {phrase.Time(told.Time)}}
+	v.setCookie(flashCookie, values.Encode(), time.Minute)
 }
 
-func (v *visit) takeFlash() string {
-	message, _ := url.QueryUnescape(v.takeCookie(flashCookie))
-	return message
+func (v *visit) flash(text string) { v.tell(message{Text: text}) }
+
+// takeFlash is nil if no message was left.
+func (v *visit) takeFlash() *message {
+	values, _ := url.ParseQuery(v.takeCookie(flashCookie))
+	if values.Get("text") == "" {
+		return nil
+	}
+	told := &message{Text: values.Get("text"), Rest: values.Get("rest")}
+	if at, err := time.Parse(time.RFC3339, values.Get("time")); err == nil {
+		told.Time = timestamppb.New(at)
+	}
+	return told
 }
 
 // tag binds a text to the session: only the session's holder can compute it.

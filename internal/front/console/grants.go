@@ -196,17 +196,6 @@ func changes(before, after *remitv1.GrantSpec) (changed []termChange) {
 	return changed
 }
 
-func (v *visit) revoke() error {
-	response, err := v.grants.RevokeGrant(v.ctx, &remitv1.RevokeGrantRequest{GrantId: v.r.PathValue("id"), Note: v.posted("note")})
-	if err != nil {
-		return err
-	} else if response.CallsInFlight == 0 {
-		return v.done("Revoked. No call was in flight.")
-	}
-	calls := phrase.Counted(int(response.CallsInFlight), "call was", "calls were")
-	return v.done("Revoked. " + calls + " already committed, and may still take effect.")
-}
-
 // bar is a budget in hundredths of its width.
 type bar struct{ Spent, Held float64 }
 

@@ -1,12 +1,16 @@
 package console
 
-import "slices"
+import (
+	"net/url"
+	"slices"
+)
 
 // place is a page that the navigation leads to.
 type place struct {
 	name, path  string
 	templates   []string // the pages on which it is the current one
 	forWatchers bool     // only operators and auditors may use it
+	keepsTenant bool     // its link names the tenant in view
 	tabs        []place  // the pages under the same heading, itself first
 }
 
@@ -22,7 +26,7 @@ var places = []place{
 	{name: "Activity", path: "activity", templates: []string{"activity", "call", "run"}, forWatchers: true},
 	{name: "Usage", path: "usage", templates: []string{"usage"}, forWatchers: true},
 	{name: "Bundles", path: "bundles", templates: []string{"bundles", "bundle"}, forWatchers: true},
-	{name: "Emergency", path: "emergency", templates: []string{"emergency"}},
+	{name: "Emergency", path: "emergency", templates: []string{"emergency"}, keepsTenant: true},
 }
 
 // navigation is the links that a person may use: the headings, and the pages beside the one that is shown.
@@ -52,9 +56,14 @@ func (v *visit) navigation(template string) navigation {
 
 func (v *visit) linksTo(places []place, template string) (links []navigationLink) {
 	for _, p := range places {
-		if v.me.Watcher() || !p.forWatchers {
-			links = append(links, navigationLink{p.name, v.link(p.path), p.shows(template)})
+		if p.forWatchers && !v.me.Watcher() {
+			continue
 		}
+		address := v.link(p.path)
+		if tenant := v.tenantInView(); p.keepsTenant && tenant != "" {
+			address += "?tenant=" + url.QueryEscape(tenant)
+		}
+		links = append(links, navigationLink{p.name, address, p.shows(template)})
 	}
 	return links
 }

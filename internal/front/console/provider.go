@@ -2,28 +2,21 @@ package console
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
 
+	"github.com/remit-pdp/remit/internal/client/phrase"
 	"github.com/remit-pdp/remit/internal/engine/auth"
 	"github.com/remit-pdp/remit/internal/value/diag"
 )
 
-const (
-	tripLife        = 10 * time.Minute
-	maxTripBytes    = 4000 // what a browser keeps of a cookie
-	providerTimeout = 10 * time.Second
-)
+const providerTimeout = 10 * time.Second
 
 // OIDC is the console's registration with an identity provider. The API must accept its ID tokens.
 type OIDC struct {
@@ -79,18 +72,6 @@ func (p *provider) client(found *oidc.Provider) *oauth2.Config {
 	}
 }
 
-// trip is one visit to the provider. The browser keeps it in a cookie, so any replica can finish it.
-type trip struct {
-	State, Nonce, Verifier string
-	Began                  time.Time
-	Next                   string         `json:",omitempty"` // the page to show after a sign-in
-	Answer                 *pendingAnswer `json:",omitempty"` // set for a step-up
-}
-
-func newTrip() *trip {
-	return &trip{State: rand.Text(), Nonce: rand.Text(), Verifier: oauth2.GenerateVerifier(), Began: time.Now()}
-}
-
 // depart begins a trip, and returns the provider's URL to send the browser to. With afresh, the
 // provider must ask the person to sign in even if it remembers them.
 func (v *visit) depart(t *trip, afresh bool, options ...oauth2.AuthCodeOption) (string, error) {
@@ -101,31 +82,14 @@ func (v *visit) depart(t *trip, afresh bool, options ...oauth2.AuthCodeOption) (
 	if err != nil {
 		return "", v.providerFailed(err)
 	}
-	data, err := json.Marshal(t)
-	if err != nil {
+	if err := v.keepTrip(t); err != nil {
 		return "", err
-	} else if base64.RawURLEncoding.EncodedLen(len(data)) > maxTripBytes {
-		return "", refusal(http.StatusBadRequest, "The note or the address is too long to keep while you sign in.")
 	}
-	v.setCookie(tripCookie, base64.RawURLEncoding.EncodeToString(data), tripLife)
 	if afresh {
 		options = append(options, oauth2.SetAuthURLParam("prompt", "login"))
 	}
 	options = append(options, oidc.Nonce(t.Nonce), oauth2.S256ChallengeOption(t.Verifier))
 	return v.provider.client(found).AuthCodeURL(t.State, options...), nil
-}
-
-// arrive returns the trip that this browser began, once.
-func (v *visit) arrive() (*trip, error) {
-	t := &trip{}
-	data, _ := base64.RawURLEncoding.DecodeString(v.cookie(tripCookie))
-	readable := json.Unmarshal(data, t) == nil
-	matches := t.State != "" && t.State == v.query("state")
-	if v.provider == nil || !readable || !matches || time.Since(t.Began) > tripLife {
-		return nil, refusal(http.StatusBadRequest, "That sign-in took too long, was already used, or began somewhere else. Start it again.")
-	}
-	v.takeCookie(tripCookie)
-	return t, nil
 }
 
 // identity is what the provider says of a trip. The API reads who it is from the token.
@@ -135,9 +99,13 @@ type identity struct {
 }
 
 func (v *visit) redeem(t *trip) (identity, error) {
+	if time.Since(t.Began) > tripLife {
+		return identity{}, refusal(http.StatusBadRequest, "That sign-in took too long. Start it again.")
+	}
 	if refused := v.query("error"); refused != "" {
-		cause := diag.Shorten(strings.TrimSpace(refused+" "+v.query("error_description")), 200)
-		return identity{}, refusal(http.StatusForbidden, "The identity provider did not sign you in (%s).", cause)
+		says := diag.Shorten(v.query("error_description"), 200)
+		v.logger.Warn("the identity provider refused a sign-in", "error", diag.Shorten(refused, 200), "description", says)
+		return identity{}, refusal(http.StatusForbidden, "The identity provider did not sign you in.%s", phrase.OnlyIf(says != "", " It says: "+says))
 	}
 	proof, err := v.provider.exchange(withProviderClient(v.r.Context()), v.query("code"), t)
 	if err != nil {

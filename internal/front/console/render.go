@@ -2,6 +2,7 @@ package console
 
 import (
 	"bytes"
+	"crypto/rand"
 	"crypto/sha256"
 	"embed"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 	"github.com/remit-pdp/remit/internal/client"
 	"github.com/remit-pdp/remit/internal/client/phrase"
 	"github.com/remit-pdp/remit/internal/engine/audit"
+	"github.com/remit-pdp/remit/internal/rule/contract"
 	"github.com/remit-pdp/remit/internal/value/diag"
 )
 
@@ -26,14 +28,15 @@ var files embed.FS
 
 // page is what a template is given.
 type page struct {
-	Title      string
-	Navigation navigation
-	Me         person
-	FormToken  string
-	Halts      listed[*remitv1.Halt]
-	Flash      string
-	Problem    *problem
-	Data       any
+	Title        string
+	Navigation   navigation
+	Me           person
+	FormToken    string
+	SubmissionID string
+	Halts        listed[*remitv1.Halt]
+	Flash        *message
+	Problem      *problem
+	Data         any
 
 	visit *visit
 }
@@ -41,10 +44,11 @@ type page struct {
 // Query is a parameter of the page's URL.
 func (p *page) Query(name string) string { return p.visit.query(name) }
 
-// Address is the page's own, with its parameters.
-func (p *page) Address() string {
-	return p.visit.link() + strings.TrimPrefix(p.visit.r.URL.RequestURI(), Path+"/")
-}
+// Here is the page's own address. A form posts to it by name, or a fragment would scroll its answer out of sight.
+func (p *page) Here() string { return p.visit.here() }
+
+// TenantInView is the tenant that the page is about, or "".
+func (p *page) TenantInView() string { return p.visit.tenantInView() }
 
 // Failed reports whether the form about this thing was just refused.
 func (p *page) Failed(about string) bool { return p.Problem != nil && p.visit.posted("about") == about }
@@ -64,7 +68,7 @@ type part struct {
 func (p *page) With(it any) part { return part{p, it} }
 
 func (v *visit) show(name, title string, data any) (err error) {
-	p := &page{Title: title, Navigation: v.navigation(name), Me: v.me, Data: data, visit: v}
+	p := &page{Title: title, Navigation: v.navigation(name), Me: v.me, Data: data, SubmissionID: rand.Text(), visit: v}
 	if v.me.Name != "" {
 		p.FormToken = v.formToken()
 		// A page without its banner would say that nothing is halted.
@@ -110,52 +114,56 @@ func (c *Console) parsePages() (map[string]*template.Template, error) {
 
 func (c *Console) functions() template.FuncMap {
 	return template.FuncMap{
-		"link":          c.link,
-		"text":          text,
-		"prose":         prose,
-		"literal":       literal,
-		"derived":       derived,
-		"printable":     diag.Printable, // for where markup cannot go, such as a title
-		"json":          parseJSON,
-		"webURL":        webURL,
-		"when":          when,
-		"clock":         clock,
-		"left":          left,
-		"bar":           newBar,
-		"haltKey":       haltKey,
-		"amounts":       phrase.Amounts,
-		"commas":        phrase.Commas,
-		"counted":       phrase.Counted,
-		"target":        phrase.Target,
-		"tier":          phrase.Tier,
-		"class":         phrase.Class,
-		"policy":        phrase.Policy,
-		"needed":        phrase.Needed,
-		"reuseScope":    phrase.ReuseScope,
-		"diffLine":      differenceLine,
-		"loggedLine":    loggedLine,
-		"requestedLine": requestedLine,
-		"verdictWord":   verdictWord,
-		"endingWord":    endingWord,
-		"whyDenied":     whyDenied,
-		"actor":         func(e *audit.Entry) string { return e.Actor },
-		"lastGrant":     last[audit.Grant],
-		"grouped":       grouped,
-		"amountOf":      amountOf,
-		"duration":      phrase.Duration,
-		"differences":   phrase.Differences,
-		"tierMeaning":   func(tier remitv1.Tier) string { return phrase.TierMeanings[tier] },
-		"classMeaning":  func(class remitv1.Class) string { return phrase.ClassMeanings[class] },
-		"approvalState": client.EnumName[remitv1.ApprovalState],
-		"grantState":    client.EnumName[remitv1.GrantState],
-		"callState":     client.EnumName[remitv1.CallState],
-		"verdict":       client.EnumName[remitv1.Verdict],
-		"reason":        client.EnumName[remitv1.Reason],
-		"outcome":       client.EnumName[remitv1.Outcome],
-		"spaced":        func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
-		"caller":        func(agents []*remitv1.EntityRef) string { return last(agents).GetId() },
-		"deed":          phrase.DeedOf,
-		"lastOf":        last[string],
+		"link":           c.link,
+		"text":           text,
+		"prose":          prose,
+		"literal":        literal,
+		"derived":        derived,
+		"printable":      diag.Printable, // for where markup cannot go, such as a title
+		"json":           parseJSON,
+		"isUndoLink":     contract.IsUndoLink,
+		"undoText":       undoText,
+		"lacksEffectRef": lacksEffectRef,
+		"requestRows":    requestRows,
+		"resourcesIn":    resourcesIn,
+		"halt":           phrase.Halt,
+		"when":           when,
+		"clock":          clock,
+		"left":           left,
+		"bar":            newBar,
+		"haltKey":        haltKey,
+		"amounts":        phrase.Amounts,
+		"commas":         phrase.Commas,
+		"counted":        phrase.Counted,
+		"tier":           phrase.Tier,
+		"class":          phrase.Class,
+		"policy":         phrase.Policy,
+		"needed":         phrase.Needed,
+		"reuseScope":     phrase.ReuseScope,
+		"differences":    phrase.Differences,
+		"tierMeaning":    func(tier remitv1.Tier) string { return phrase.TierMeanings[tier] },
+		"classMeaning":   func(class remitv1.Class) string { return phrase.ClassMeanings[class] },
+		"approvalState":  client.EnumName[remitv1.ApprovalState],
+		"grantState":     client.EnumName[remitv1.GrantState],
+		"callState":      client.EnumName[remitv1.CallState],
+		"verdict":        client.EnumName[remitv1.Verdict],
+		"reason":         client.EnumName[remitv1.Reason],
+		"outcome":        client.EnumName[remitv1.Outcome],
+		"spaced":         func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
+		"caller":         func(agents []*remitv1.EntityRef) string { return last(agents).GetId() },
+		"deed":           phrase.DeedOf,
+		"lastOf":         last[string],
+		"diffLine":       differenceLine,
+		"loggedLine":     loggedLine,
+		"requestedLine":  requestedLine,
+		"verdictWord":    verdictWord,
+		"endingWord":     endingWord,
+		"whyDenied":      whyDenied,
+		"actor":          func(e *audit.Entry) string { return e.Actor },
+		"lastGrant":      last[audit.Grant],
+		"grouped":        grouped,
+		"amountOf":       amountOf,
+		"duration":       phrase.Duration,
 	}
 }
 

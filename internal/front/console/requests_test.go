@@ -4,8 +4,6 @@ import (
 	"context"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
-	"strings"
 	"testing"
 
 	"google.golang.org/grpc"
@@ -27,8 +25,6 @@ func (a *recordingAPI) Invoke(_ context.Context, _ string, request, reply any, _
 		reply.Credential = &remitv1.Credential{Name: "dana", Tenants: []string{"acme"}, Roles: a.roles, User: entityOrNil("User", "dana")}
 	case *remitv1.ListTenantsResponse:
 		reply.Tenants = []string{"acme"}
-	case *remitv1.HaltResponse:
-		reply.Halt = &remitv1.Halt{Target: request.(*remitv1.HaltRequest).Target}
 	case *remitv1.ListGrantsResponse:
 		list := proto.CloneOf(request.(*remitv1.ListGrantsRequest))
 		a.lists = append(a.lists, list)
@@ -44,28 +40,22 @@ func (a *recordingAPI) Invoke(_ context.Context, _ string, request, reply any, _
 func TestPagesAskOnlyForTheGrantsThatTheyShow(t *testing.T) {
 	operator := []remitv1.Role{remitv1.Role_ROLE_OPERATOR}
 	billing := entityOrNil("Agent", "billing")
-	halt := url.Values{"form_token": {(&visit{session: "s"}).formToken()}, "kind": {"agent"}, "name": {"billing"}}
 	for name, test := range map[string]struct {
-		roles        []remitv1.Role
-		method, page string
-		form         url.Values
-		want         *remitv1.ListGrantsRequest
+		roles []remitv1.Role
+		page  string
+		want  *remitv1.ListGrantsRequest
 	}{
 		"an operator's Grants": {
-			roles: operator, method: http.MethodGet, page: "/grants",
+			roles: operator, page: "/grants",
 			want: &remitv1.ListGrantsRequest{Tenant: "acme", PageSize: maxGrants},
 		},
 		"Grants of one agent": {
-			roles: operator, method: http.MethodGet, page: "/grants?agent=billing",
+			roles: operator, page: "/grants?agent=billing",
 			want: &remitv1.ListGrantsRequest{Tenant: "acme", Subject: billing, PageSize: maxGrants},
 		},
 		"Grants of a person with no role": {
-			method: http.MethodGet, page: "/grants",
+			page: "/grants",
 			want: &remitv1.ListGrantsRequest{Tenant: "acme", User: entityOrNil("User", "dana"), PageSize: maxGrants},
-		},
-		"the halt form": {
-			roles: operator, method: http.MethodPost, page: "/emergency", form: halt,
-			want: &remitv1.ListGrantsRequest{Tenant: "acme", Subject: billing, PageSize: 1},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -74,8 +64,7 @@ func TestPagesAskOnlyForTheGrantsThatTheyShow(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			request := httptest.NewRequest(test.method, Path+test.page, strings.NewReader(test.form.Encode()))
-			request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+			request := httptest.NewRequest(http.MethodGet, Path+test.page, nil)
 			request.AddCookie(&http.Cookie{Name: sessionCookie, Value: "s"})
 			reply := httptest.NewRecorder()
 			console.ServeHTTP(reply, request)

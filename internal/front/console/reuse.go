@@ -67,8 +67,10 @@ func (v *visit) reuseTerms(ctx context.Context, answer *pendingAnswer) (*remitv1
 }
 
 func (v *visit) withdrawReuse(id string) error {
-	if _, err := v.approvals.WithdrawReuse(v.ctx, &remitv1.WithdrawReuseRequest{ApprovalId: id}); err != nil {
+	response, err := v.approvals.WithdrawReuse(v.ctx, &remitv1.WithdrawReuseRequest{ApprovalId: id, Submission: v.submission()})
+	if err != nil {
 		return err
 	}
-	return v.done("Withdrawn. Later calls need an approval of their own.")
+	const standing = "Later calls need an approval of their own."
+	return v.finish(response.Receipt, "Withdrawn. "+standing, standing)
 }

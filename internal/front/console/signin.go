@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 	"strings"
@@ -14,7 +15,11 @@ import (
 	"github.com/remit-pdp/remit/internal/value/ident"
 )
 
-const maxNextBytes = 1000
+const (
+	maxNextBytes = 1000
+	// signedOutLife is meant to outlast the provider's memory of a person.
+	signedOutLife = 90 * 24 * time.Hour
+)
 
 type signInData struct {
 	LoginURL string // empty without a provider
@@ -26,9 +31,9 @@ func (v *visit) signInData() signInData {
 		return signInData{}
 	}
 	// It names the host, because the provider sends the browser back there, and cookies are per host.
-	// After a sign-out or a failure, the provider must not pick the same account unasked.
-	query := url.Values{"next": {v.query("next")}}
-	if v.problem != nil || v.r.URL.Query().Has("afresh") {
+	// After a failure, the provider must not pick the same account unasked.
+	query := url.Values{"next": {cmp.Or(v.wanted, v.query("next"))}}
+	if v.problem != nil {
 		query.Set("afresh", "1")
 	}
 	return signInData{LoginURL: v.origin() + v.link("login") + "?" + query.Encode()}
@@ -46,13 +51,16 @@ func (v *visit) useLink() error {
 	if id, _ := auth.KeyID(token); !strings.HasPrefix(id, string(ident.Session)) {
 		return refusal(http.StatusBadRequest, "That is not a link that remit console printed.")
 	}
-	return v.startSession(token, "")
+	if err := v.startSession(token); err != nil {
+		return err
+	}
+	return v.redirect(v.link())
 }
 
 func (v *visit) login() error {
 	t := newTrip()
 	t.Next = v.query("next")
-	to, err := v.depart(t, v.r.URL.Query().Has("afresh"))
+	to, err := v.depart(t, v.r.URL.Query().Has("afresh") || v.cookie(signedOutCookie) != "")
 	if err != nil {
 		return err
 	}
@@ -61,33 +69,38 @@ func (v *visit) login() error {
 
 // callback is where the provider sends the browser back to, from a sign-in or a step-up.
 func (v *visit) callback() error {
-	t, err := v.arrive()
-	if err != nil {
+	t := v.takeTrip()
+	if t == nil {
 		if known := v.identify(); known != nil && status.Code(known) != codes.Unauthenticated {
 			return known
 		}
-		return err
+		return refusal(http.StatusBadRequest, "That sign-in was already used, or began somewhere else. Start it again.")
 	}
 	if t.Answer != nil {
 		return v.finishStepUp(t)
 	}
+	v.wanted = t.Next
 	proof, err := v.redeem(t)
 	if err != nil {
 		return err
 	}
-	return v.startSession(proof.token, t.Next)
+	if err := v.startSession(proof.token); err != nil {
+		return err
+	}
+	v.takeCookie(signedOutCookie)
+	return v.redirect(v.inside(t.Next))
 }
 
-func (v *visit) startSession(bearer, next string) error {
-	session, err := v.sessions.StartSession(v.as(bearer), &remitv1.StartSessionRequest{})
+func (v *visit) startSession(bearer string) error {
+	session, err := v.sessions.StartSession(v.as(bearer), &remitv1.StartSessionRequest{RequestId: v.submission().Id})
 	if err != nil {
 		return err
 	}
-	if old := v.cookie(sessionCookie); old != "" {
+	if old := v.cookie(sessionCookie); old != "" && old != session.Token {
 		_, _ = v.sessions.EndSession(v.as(old), &remitv1.EndSessionRequest{}) // It may have ended already.
 	}
 	v.setCookie(sessionCookie, session.Token, time.Until(session.ExpiresAt.AsTime()))
-	return v.redirect(v.inside(next))
+	return nil
 }
 
 // inside turns a path from outside into one under the console.
@@ -99,11 +112,26 @@ func (c *Console) inside(next string) string {
 	return strings.TrimSuffix(c.link(strings.Split(target.Path, "/")...)+"?"+target.Query().Encode(), "?")
 }
 
+// signOut is also content with a session that has ended, which is what a second click finds.
 func (v *visit) signOut() error {
-	if _, err := v.sessions.EndSession(v.ctx, &remitv1.EndSessionRequest{}); err != nil {
+	if status.Code(v.identify()) == codes.Unauthenticated {
+		return v.signedOut()
+	}
+	return change((*visit).endSession, (*visit).inboxPage)(v)
+}
+
+func (v *visit) endSession() error {
+	_, err := v.sessions.EndSession(v.ctx, &remitv1.EndSessionRequest{})
+	if err != nil && status.Code(err) != codes.Unauthenticated {
 		return err
 	}
+	return v.signedOut()
+}
+
+// signedOut leaves a mark, since the provider still knows the person, and would sign in whoever comes next as them.
+func (v *visit) signedOut() error {
 	v.takeCookie(sessionCookie)
+	v.setCookie(signedOutCookie, "1", signedOutLife)
 	v.flash("You are signed out.")
-	return v.redirect(v.link("sign-in") + "?afresh")
+	return v.redirect(v.link("sign-in"))
 }

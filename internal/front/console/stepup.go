@@ -21,12 +21,14 @@ const providerSkew = 30 * time.Second
 // pendingAnswer is an approval that waits for its second factor.
 type pendingAnswer struct {
 	ID, Digest, Note string
+	SubmissionID     string
 	Reuse            reuseChoice
 	Tag              string // shows that this session pressed Approve, and that no other site planted the cookie
 }
 
 func (v *visit) answerTag(t *trip) string {
-	signed := []string{t.State, t.Nonce, t.Answer.ID, t.Answer.Digest, t.Answer.Note, t.Answer.Reuse.Scope, t.Answer.Reuse.For}
+	answer := t.Answer
+	signed := []string{t.State, t.Nonce, answer.ID, answer.Digest, answer.Note, answer.SubmissionID, answer.Reuse.Scope, answer.Reuse.For}
 	return v.tag(fmt.Sprintf("step-up %q %d", signed, t.Began.Unix()))
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"html/template"
-	"net/url"
 	"slices"
 	"strings"
 	"unicode"
@@ -171,14 +170,4 @@ func parseJSON(object string) canon.Value {
 		return canon.Value{Kind: canon.Object, Keys: []string{"(as sent)"}, Items: []canon.Value{{Kind: canon.String, Text: object}}}
 	}
 	return value
-}
-
-// webURL reports whether a text is a link and nothing else.
-func webURL(value string) bool {
-	parsed, err := url.Parse(value)
-	if err != nil || strings.Contains(value, " ") {
-		return false
-	}
-	isWeb := parsed.Scheme == "https" || parsed.Scheme == "http"
-	return isWeb && parsed.Host != "" && parsed.User == nil
 }

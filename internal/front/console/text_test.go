@@ -8,6 +8,7 @@ import (
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/engine/audit"
+	"github.com/remit-pdp/remit/internal/rule/contract"
 )
 
 func TestTextShowsWhatCannotBeSeen(t *testing.T) {
@@ -45,8 +46,8 @@ func TestOnlyAWholeWebURLBecomesALink(t *testing.T) {
 		"https://desk.example/undo/1": true, "javascript:alert(1)": false, "Ask at https://desk.example": false,
 		"https://desk.example/ and press Undo": false, "https://desk.example@other.example": false, "//desk.example": false,
 	} {
-		if webURL(value) != want {
-			t.Errorf("webURL(%q) is not %v", value, want)
+		if contract.IsUndoLink(value) != want {
+			t.Errorf("IsUndoLink(%q) is not %v", value, want)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"errors"
@@ -15,6 +16,7 @@ import (
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/engine/auth"
+	"github.com/remit-pdp/remit/internal/value/ident"
 )
 
 const (
@@ -31,7 +33,8 @@ type visit struct {
 
 	session string // its token
 	me      person
-	problem error // why the change that was asked for failed
+	wanted  string // the page to show after a sign-in, if the address does not say
+	problem error  // why the change that was asked for failed
 }
 
 // person is who is signed in. The zero value is a stranger.
@@ -139,14 +142,26 @@ func (v *visit) posted(name string) string {
 
 func (v *visit) query(name string) string { return strings.TrimSpace(v.r.URL.Query().Get(name)) }
 
+// tenantInView is the tenant that the page is about, or "" if there is none that is the person's.
+func (v *visit) tenantInView() string {
+	tenant := cmp.Or(v.query("tenant"), ident.TenantOf(v.r.PathValue("id")))
+	if !v.me.Covers(tenant) {
+		return ""
+	}
+	return tenant
+}
+
 func (v *visit) redirect(to string) error {
 	v.w.Header().Set("Location", to)
 	v.w.WriteHeader(http.StatusSeeOther)
 	return nil
 }
 
+// here is the address that was asked for, as the browser sees it.
+func (v *visit) here() string { return v.link() + strings.TrimPrefix(v.r.URL.RequestURI(), Path+"/") }
+
 // done goes back to the page that held the form, with a message.
-func (v *visit) done(message string) error {
-	v.flash(message)
-	return v.redirect(v.link() + strings.TrimPrefix(v.r.URL.RequestURI(), Path+"/"))
+func (v *visit) done(text string) error {
+	v.flash(text)
+	return v.redirect(v.here())
 }
