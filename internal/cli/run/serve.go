@@ -119,7 +119,7 @@ func (c *ServeCmd) Run(ctx context.Context, out *base.Printer) (err error) {
 		return err
 	}
 	defer ports.Close()
-	db, err := c.openStore(ctx)
+	db, err := c.openStore(ctx, logger)
 	if err != nil {
 		return err
 	}
@@ -193,11 +193,16 @@ func (c *ServeCmd) listen(logger *slog.Logger, monitoring *telemetry.Telemetry) 
 	return ports, err
 }
 
-func (c *ServeCmd) openStore(ctx context.Context) (*store.DB, error) {
+func (c *ServeCmd) openStore(ctx context.Context, logger *slog.Logger) (*store.DB, error) {
 	if err := os.MkdirAll(c.Data, 0o700); err != nil {
 		return nil, fmt.Errorf("cannot make the data folder: %w", err)
 	}
-	db, err := store.Open(ctx, storeURL(c.Store, c.Data))
+	location := storeURL(c.Store, c.Data)
+	older, _ := store.NeedsUpgrade(ctx, location) // Open meets the same fault, and mends or reports it.
+	if older {
+		logger.Info("migrating the store to this version's format; serving starts when that is done")
+	}
+	db, err := store.Open(ctx, location)
 	switch {
 	case errors.Is(err, store.ErrLocked):
 		return nil, base.WithHint(err, "stop the other server, or give this one its own --data")

@@ -48,7 +48,7 @@ func (c *LocalCmd) Run(ctx context.Context, out *base.Printer) (err error) {
 		return err
 	}
 	defer ports.Close()
-	db, err := serve.openStore(ctx)
+	db, err := serve.openStore(ctx, logger)
 	if err != nil {
 		return err
 	}
