@@ -16,6 +16,7 @@ PROTOC_GEN_GO_GRPC := $(TOOLS)/protoc-gen-go-grpc@v1.6.2/protoc-gen-go-grpc
 CERBOS := $(TOOLS)/cerbos@0.55.0/cerbos
 OPA := $(TOOLS)/opa@v1.22.4/opa
 CONFORMANCE := $(TOOLS)/conformance@0.2.0-alpha.12/node_modules/.bin/conformance
+KUBERNETES := $(TOOLS)/kubernetes@1.34.3
 RELEASE := $(TOOLS)/release@2d8755e/remit
 version = $(lastword $(subst @, ,$(@D)))
 
@@ -46,7 +47,21 @@ bench: ## Measure the built binary beside its peers, for 16 minutes; ARGS='-rows
 
 .PHONY: dist
 dist: ## Build archives for Linux, macOS and Windows in dist/, with checksums
-	GOFLAGS='-trimpath' go run ./internal/dist dist {linux,darwin,windows}/{amd64,arm64}
+	GOFLAGS='-trimpath' go run ./internal/dist archives dist {linux,darwin,windows}/{amd64,arm64}
+
+.PHONY: image
+image: ## Build dist/remit-image.tar, a container image for amd64 and arm64, with no container engine
+	GOFLAGS='-trimpath' go run ./internal/dist image dist/remit-image.tar amd64 arm64
+
+.PHONY: deploy-check
+deploy-check: $(KUBERNETES)/bin/helm ## Check deploy/ with the real programs, and try an installed binary; docs/deploy.md says what it needs
+	go mod download
+	CI=true go test ./e2e/deploy -exec 'bwrap --unshare-net --die-with-parent --dev-bind / /' -v -count 1 -timeout 30m -tools $(<D) $(ARGS)
+	CI=true go test ./e2e/setup -run Installed -v -count 1 -timeout 30m -installed
+
+.PHONY: upgrade
+upgrade: $(RELEASE) ## Upgrade a file and three replicas from the last release's binary, under load; it needs PostgreSQL
+	CI=true go test ./e2e/upgrade -v -count 1 -timeout 30m -release $(RELEASE) $(ARGS)
 
 .PHONY: soak
 soak: ## Hold the promises under disk faults, 100 kills on each back end and a million requests, for about 10 minutes; ARGS='-kills 10 -operations 50000' does less
@@ -128,6 +143,10 @@ $(RELEASE):
 	mkdir -p $(@D)
 	source=$$(mktemp -d); trap 'rm -r "$$source"' EXIT; \
 	git archive $(version) | tar -x -C "$$source"; go build -C "$$source" -o $@ ./cmd/remit
+
+$(KUBERNETES)/bin/helm:
+	micromamba create --yes --prefix $(KUBERNETES) --channel conda-forge \
+		kubernetes-server=1.34.3 kubernetes-helm=4.2.0 etcd=3.4.16 prometheus=2.34.0
 
 $(OPA):
 	GOBIN=$(@D) go install github.com/open-policy-agent/opa@$(version)

@@ -31,7 +31,7 @@ func TestBinaryFromAnArchiveNeedsNoCheckout(t *testing.T) {
 	}
 	t.Parallel()
 	dist, home := t.TempDir(), t.TempDir()
-	runIn(t, remittest.Path("."), "go", "run", "./internal/dist", dist, runtime.GOOS+"/"+runtime.GOARCH)
+	runIn(t, remittest.Path("."), "go", "run", "./internal/dist", "archives", dist, runtime.GOOS+"/"+runtime.GOARCH)
 	sum, name, _ := strings.Cut(strings.TrimSpace(readFile(t, dist, "SHA256SUMS")), "  ")
 	if got := fmt.Sprintf("%x", sha256.Sum256([]byte(readFile(t, dist, name)))); got != sum {
 		t.Fatalf("%s has the checksum %s, and is listed with %s", name, got, sum)

@@ -37,7 +37,13 @@ func onLaptop(t *testing.T, body func(*laptop), variables ...string) {
 		return
 	}
 	t.Parallel()
+	runInSandbox(t, remittest.Binary(t), nil, variables)
+}
+
+// runInSandbox runs the test again, for a binary, with further flags of bubblewrap and further variables.
+func runInSandbox(t *testing.T, binary string, flags, variables []string) {
 	isolation := []string{"--unshare-net", "--unshare-pid", "--die-with-parent", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"}
+	isolation = append(isolation, flags...)
 	output, err := exec.Command("bwrap", append(isolation, "true")...).CombinedOutput()
 	if err != nil && os.Getenv("CI") == "true" {
 		t.Fatalf("this test needs bubblewrap: %v\n%s", err, output)
@@ -48,7 +54,7 @@ func onLaptop(t *testing.T, body func(*laptop), variables ...string) {
 	scratch := t.TempDir()
 	only := "-test.run=^" + t.Name() + "$"
 	again := exec.Command("bwrap", append(isolation, "--bind", scratch, scratch, must(os.Executable()), "-test.v", only)...)
-	again.Env = append(variables, builtVariable+"="+remittest.Binary(t), "TMPDIR="+scratch, "PATH=/usr/bin:/bin")
+	again.Env = append(variables, builtVariable+"="+binary, "TMPDIR="+scratch, "PATH=/usr/bin:/bin")
 	output, err = again.CombinedOutput()
 	if err != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()) {
 		t.Fatalf("%v\n%s", err, output)

@@ -1,6 +1,3 @@
-// Command dist builds the release archives. Run it at the top of the repository:
-//
-//	go run ./internal/dist FOLDER OS/ARCH...
 package main
 
 import (
@@ -13,30 +10,18 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 )
 
-func main() {
-	log.SetFlags(0)
-	if len(os.Args) < 3 {
-		log.Fatal("usage: dist FOLDER OS/ARCH...")
-	}
-	if err := release(os.Args[1], os.Args[2:]); err != nil {
-		log.Fatal(err)
-	}
-}
-
-func release(folder string, platforms []string) error {
+func writeArchives(folder string, platforms []string) error {
 	if err := os.MkdirAll(folder, 0o755); err != nil {
 		return err
 	}
 	var sums []byte
 	for _, platform := range platforms {
-		name, archive, err := build(platform)
+		name, archive, err := buildArchive(platform)
 		if err != nil {
 			return fmt.Errorf("%s: %w", platform, err)
 		}
@@ -49,8 +34,8 @@ func release(folder string, platforms []string) error {
 	return os.WriteFile(filepath.Join(folder, "SHA256SUMS"), sums, 0o644)
 }
 
-// build returns an archive of one folder, with the binary, the manual and the shipped bundles.
-func build(platform string) (name string, archive []byte, err error) {
+// buildArchive returns an archive of one folder, with the binary, the manual, the files for deploying and the shipped bundles.
+func buildArchive(platform string) (name string, archive []byte, err error) {
 	stage, err := os.MkdirTemp("", "remit-dist-")
 	if err != nil {
 		return "", nil, err
@@ -66,10 +51,7 @@ func build(platform string) (name string, archive []byte, err error) {
 		pack = packZip
 		suffix = ".zip"
 	}
-	compile := exec.Command("go", "build", "-ldflags=-s -w", "-o", filepath.Join(content, binary), "./cmd/remit")
-	compile.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos, "GOARCH="+goarch)
-	compile.Stderr = os.Stderr
-	if err := compile.Run(); err != nil {
+	if err := compile(filepath.Join(content, binary), goos, goarch); err != nil {
 		return "", nil, err
 	}
 	if err := copyManual(content); err != nil {
@@ -85,7 +67,7 @@ func build(platform string) (name string, archive []byte, err error) {
 	return name, archive, err
 }
 
-// copyManual copies the README, the docs and each shipped bundle into a folder.
+// copyManual copies the README, the docs, deploy/ and each shipped bundle into a folder.
 func copyManual(to string) error {
 	readme, err := os.ReadFile("README.md")
 	if err != nil {
@@ -98,7 +80,7 @@ func copyManual(to string) error {
 	if err != nil {
 		return err
 	}
-	folders := []string{"docs"}
+	folders := []string{"docs", "deploy"}
 	for _, file := range settings {
 		folders = append(folders, filepath.Dir(file))
 	}

@@ -20,15 +20,15 @@ type Certificate struct {
 	Roots             *x509.CertPool // trusts it alone
 }
 
-// WriteCertificate writes a new certificate and key into a folder, over any from before.
-func WriteCertificate(t testing.TB, folder string) Certificate {
+// WriteCertificate writes a new certificate and key into a folder, over any from before. It is also for the names.
+func WriteCertificate(t testing.TB, folder string, names ...string) Certificate {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		t.Fatal(err)
 	}
 	template := &x509.Certificate{
-		DNSNames:    []string{"localhost"},
+		DNSNames:    append([]string{"localhost"}, names...),
 		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
 		NotAfter:    time.Now().Add(time.Hour),
 	}
