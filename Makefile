@@ -55,6 +55,7 @@ image: ## Build dist/remit-image.tar, a container image for amd64 and arm64, wit
 
 .PHONY: deploy-check
 deploy-check: $(KUBERNETES)/bin/helm ## Check deploy/ with the real programs, and try an installed binary; docs/deploy.md says what it needs
+	@type bwrap systemd-analyze prometheus promtool >/dev/null || { echo 'install bubblewrap, systemd and prometheus' >&2; exit 1; }
 	go mod download
 	CI=true go test ./e2e/deploy -exec 'bwrap --unshare-net --die-with-parent --dev-bind / /' -v -count 1 -timeout 30m -tools $(<D) $(ARGS)
 	CI=true go test ./e2e/setup -run Installed -v -count 1 -timeout 30m -installed
@@ -145,8 +146,7 @@ $(RELEASE):
 	git archive $(version) | tar -x -C "$$source"; go build -C "$$source" -o $@ ./cmd/remit
 
 $(KUBERNETES)/bin/helm:
-	micromamba create --yes --prefix $(KUBERNETES) --channel conda-forge \
-		kubernetes-server=1.34.3 kubernetes-helm=4.2.0 etcd=3.4.16 prometheus=2.34.0
+	micromamba create --yes --prefix $(KUBERNETES) --channel conda-forge kubernetes-server=1.34.3 kubernetes-helm=4.2.0 etcd=3.4.16
 
 $(OPA):
 	GOBIN=$(@D) go install github.com/open-policy-agent/opa@$(version)

@@ -2,6 +2,7 @@
 rule_files: [alerts.yaml]
 tests:
   - name: healthy, with faults that are long past
+    interval: 1m
     input_series:
       - {series: 'up{job="remit", instance="a"}', values: 1x90}
       - {series: 'remit_store_up{job="remit", instance="a"}', values: 1x90}
@@ -17,6 +18,7 @@ tests:
       - {expr: 'ALERTS{alertstate="firing"}', eval_time: 90m, exp_samples: []}
 
   - name: the only server is down
+    interval: 1m
     input_series:
       - {series: 'up{job="remit", instance="a"}', values: 0x90}
     promql_expr_test:
@@ -26,6 +28,7 @@ tests:
           - {labels: '{alertname="RemitDown"}', value: 1}
 
   - name: one of two replicas is down
+    interval: 1m
     input_series:
       - {series: 'up{job="remit", instance="a"}', values: 1x90}
       - {series: 'up{job="remit", instance="b"}', values: 0x90}
@@ -36,6 +39,7 @@ tests:
           - {labels: '{alertname="RemitReplicaDown"}', value: 1}
 
   - name: the first fault of each kind
+    interval: 1m
     input_series:
       - {series: 'up{job="remit", instance="a"}', values: 1x90}
       - {series: 'remit_requests_total{job="remit", rpc="Commit", code="Unavailable"}', values: _x20 1x10}
@@ -48,6 +52,7 @@ tests:
           - {labels: '{alertname="RemitDeniesByFault"}', value: 1}
 
   - name: faults that go on
+    interval: 1m
     input_series:
       - {series: 'up{job="remit", instance="a"}', values: 1x90}
       - {series: 'remit_store_up{job="remit", instance="a"}', values: 0x90}

@@ -22,7 +22,7 @@ import (
 	"github.com/remit-pdp/remit/internal/testkit/remittest"
 )
 
-var tools = flag.String("tools", "", "the folder with helm, kube-apiserver, etcd and prometheus")
+var tools = flag.String("tools", "", "the folder with helm, kube-apiserver and etcd")
 
 func TestMain(m *testing.M) {
 	defer pgtest.Close()

@@ -55,10 +55,13 @@ func TestPrometheusAnswersEveryQueryOfTheDashboard(t *testing.T) {
 	config := remittest.Billing()
 	config.Policies = t.TempDir()
 	must(0, os.CopyFS(config.Policies, os.DirFS(billing)))
-	writeFile(filepath.Join(config.Policies, "trial.cedar"), `@shadow forbid (principal, action == Action::"refund", resource);`)
+	writeFile(filepath.Join(config.Policies, "trial.cedar"), `
+@id("trial") @shadow forbid (principal, action == Action::"refund", resource);
+@id("overflow") forbid (principal, action == Action::"get_invoice", resource) when { 9223372036854775807 + 1 > 0 };
+`)
 	server := remittest.Start(t, config)
 	contains(t, server.Run(refund60...).Stdout, "allow")
-	contains(t, server.Run("call", "refund", `{"invoice_id":"INV-404","amount":1}`, "--grant", "task").Stdout, "unknown_entity")
+	contains(t, server.Run("call", "get_invoice", `{"invoice_id":"INV-1"}`, "--grant", "task").Stdout, "policy_error")
 	contains(t, server.Run("whoami", "--token", "wrong").Stderr, "remit: ")
 
 	settings := filepath.Join(t.TempDir(), "prometheus.yaml")
@@ -67,14 +70,15 @@ global: {scrape_interval: 2s, evaluation_interval: 2s}
 rule_files: [%q]
 scrape_configs: [{job_name: remit, static_configs: [{targets: [%q]}]}]
 `, alerts, strings.TrimPrefix(server.HTTP, "http://")))
-	background(t, tool(t, "prometheus", "--config.file", settings, "--web.listen-address", "127.0.0.1:9090"))
+	flags := []string{"--config.file", settings, "--storage.tsdb.path", t.TempDir(), "--web.listen-address", "127.0.0.1:9090"}
+	background(t, exec.CommandContext(t.Context(), "prometheus", flags...))
 	awaitOK(t, prometheusURL+"/-/ready")
 
 	queries := dashboardQueries()
 	if len(queries) == 0 {
 		t.Fatal("the dashboard has no query")
 	}
-	for _, query := range append(queries, `ALERTS{alertname="RemitDeniesByFault", reason="unknown_entity"}`) {
+	for _, query := range append(queries, `ALERTS{alertname="RemitDeniesByFault", reason="policy_error"}`) {
 		waitFor(t, "a result of "+query, func() bool { return hasResults(t, query) })
 	}
 }
