@@ -90,9 +90,10 @@ async def authorize(channel: Channel, call: Call) -> str:
 
 async def commit(channel: Channel, decision_id: str, call: Call) -> Effect:
     attempt = {"decisionId": decision_id, "attemptId": secrets.token_hex(16)}
+    request = attempt | {"call": call.message, "receiptAudience": call.audience, "insertDerived": True}
     report = Report(channel, attempt)
     try:
-        reply = await channel.send("DecisionService/Commit", attempt | {"call": call.message, "receiptAudience": call.audience})
+        reply = await channel.send("DecisionService/Commit", request)
         decision = reply.get("decision", {})
         refused = refusal(decision)
         if refused is None:

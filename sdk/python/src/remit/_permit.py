@@ -22,8 +22,10 @@ class Permit:
         self._report = report
         self.decision: dict[str, Any] = committed["decision"]
         """The API's Decision, with its ID, the run, the resources and the cost."""
-        self.arguments_json: str = committed.get("receiptArgumentsJson") or self.decision["argumentsJson"]
-        """The canonical arguments, as a receipt covers them."""
+        self.arguments_json: str = (
+            committed.get("receiptArgumentsJson") or committed.get("toolArgumentsJson") or self.decision["argumentsJson"]
+        )
+        """The canonical arguments with each derived value at its `into`, as a receipt covers them."""
         self.arguments: dict[str, Any] = _json.loads(self.arguments_json)
         """The same, parsed. A number is an int, or a Decimal if it has a fraction. Act on these and never on the call's."""
         self.derived: dict[str, Any] = _json.loads(self.decision.get("derivedJson") or "{}")
