@@ -94,10 +94,10 @@ class GuardedFunction:
         """Defaults are sent too, so that the policies see what the function would use. One of None is as good as absent."""
         sent = dict(bound.arguments.get(self._others, {})) if self._others else {}
         for name, parameter in self._named.items():
-            if name in bound.arguments:
-                sent[name] = bound.arguments[name]
-            elif parameter.default is not None and parameter.default is not Parameter.empty:
-                sent[name] = parameter.default
+            value = bound.arguments.get(name, parameter.default)
+            is_absent = value is Parameter.empty or (value is None and parameter.default is None)
+            if not is_absent:
+                sent[name] = value
         return sent
 
     def _replace_arguments(self, bound: inspect.BoundArguments, canonical: Message, sent: Message) -> None:

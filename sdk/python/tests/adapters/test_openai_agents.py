@@ -1,0 +1,57 @@
+"""What is particular to the OpenAI Agents SDK."""
+
+import asyncio
+from dataclasses import replace
+
+import pytest
+from agents import Agent, Runner, WebSearchTool, function_tool
+from conversation import TOKENS_USED
+from openai_agent import converse, model_of
+
+from remit.openai_agents import guard
+
+
+def test_a_tool_that_runs_elsewhere_is_refused(remit):
+    with pytest.raises(TypeError, match="no function tool"):
+        guard(remit, [WebSearchTool()])
+    with pytest.raises(TypeError, match="is an agent"):
+        guard(remit, [Agent(name="helper").as_tool("helper", "Helps.")])
+
+
+def test_a_tools_own_pause_is_kept(talk):
+    tools = [function_tool(talk.tools()[0], needs_approval=True)]
+    ending = converse(replace(talk, calls=[("refund", {"invoice_id": "INV-1", "amount": 5})]), tools)
+    assert (ending.approval_ids, talk.effects()) == ([], [])
+    converse(replace(talk, resume=ending.paused), tools)
+    assert len(talk.effects()) == 1
+
+
+def test_a_tool_that_is_switched_off_stays_hidden(talk):
+    refund, credit, *_ = talk.tools()
+    converse(talk, [function_tool(refund, is_enabled=False), function_tool(credit)])
+    assert talk.offered == ["credit"]
+
+
+def test_a_denial_is_asked_for_once(talk, wire):
+    converse(replace(talk, calls=[("refund", {"invoice_id": "INV-4", "amount": 5})]))
+    assert wire.rpcs().count("Authorize") == 1
+
+
+def test_a_timeout_that_the_runner_hides_is_reported_as_unknown(talk, outcomes):
+    @function_tool
+    def echo(value: str) -> str:
+        raise TimeoutError
+
+    converse(replace(talk, calls=[("echo", {"value": "x"})]), [echo])
+    assert outcomes() == ["unknown"]
+
+
+def test_a_streamed_request_is_metered(talk, spent):
+    async def main():
+        result = Runner.run_streamed(Agent(name="billing", model=model_of(replace(talk, estimate=4000), {})), "Go.")
+        async for _ in result.stream_events():
+            pass
+        return result.final_output
+
+    assert asyncio.run(main()) == "Done."
+    assert spent("tokens") == TOKENS_USED
