@@ -29,6 +29,8 @@ class Server:
     """
 
     url: str
+    data: Path
+    """The data folder. With it as REMIT_DATA, the `remit` command reaches this server."""
     token: str
     """A key with the enforcer role, for every tenant."""
     client: Client
@@ -42,12 +44,13 @@ class Server:
             raise FileNotFoundError("the remit program was not found; put it on the PATH, or name it in REMIT_BIN")
         with ExitStack() as cleanup:
             folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="remit-")))
-            command = [program, "serve", f"--policies={os.fspath(policies)}", f"--data={folder / 'data'}", "--format=json"]
+            self.data = folder / "data"
+            command = [program, "serve", f"--policies={os.fspath(policies)}", f"--data={self.data}", "--format=json"]
             command += ["--grpc=127.0.0.1:0", "--http=127.0.0.1:0"]
             if seed is not None:
                 command.append(f"--seed={os.fspath(seed)}")
             self.url = _serve(command, folder / "log", cleanup)
-            self._admin = Client(self.url, (folder / "data" / "admin.token").read_text(), timeout=_PATIENCE, retry_for=0)
+            self._admin = Client(self.url, (self.data / "admin.token").read_text(), timeout=_PATIENCE, retry_for=0)
             cleanup.callback(self._admin.close)
             self.token = self._new_key({"name": "enforcer", "roles": ["ROLE_ENFORCER"]})
             self.client = Client(self.url, self.token, timeout=_PATIENCE, retry_for=0.1)

@@ -23,6 +23,7 @@ class Conversation:
     folder: Path
     """Holds the effects, and any checkpoints."""
     calls: list[tuple[str, dict]] = field(default_factory=list)
+    id_prefix: str = "call"
     resume: str | None = None
     estimate: int | None = None
     """Meters the model, if it is set."""
@@ -30,7 +31,7 @@ class Conversation:
     """The tools that the model was last offered."""
 
     def numbered_calls(self):
-        return [(f"call_{index}", name, arguments) for index, (name, arguments) in enumerate(self.calls)]
+        return [(f"{self.id_prefix}_{index}", name, arguments) for index, (name, arguments) in enumerate(self.calls)]
 
     def effects(self):
         file = self.folder / "effects"
