@@ -36,7 +36,9 @@ def ship(to: Address, parcels: list[Parcel], label: Label, day: date, speed: Lit
 
 def test_drafted_contracts_fit_their_functions(remit, tmp_path):
     remit.tool(ship)
-    subprocess.run([os.environ["REMIT_BIN"], "init", tmp_path / "drafted", "--from-tools", "-"], input=remit.tool_list().encode(), check=True)
+    subprocess.run(
+        [os.environ["REMIT_BIN"], "init", tmp_path / "drafted", "--from-tools", "-"], input=remit.tool_list().encode(), check=True
+    )
     contract = (tmp_path / "drafted/tools/ship.yaml").read_text()
     for word in ("Send parcels.", "city", "weight", "text", "fast", "date"):
         assert word in contract
