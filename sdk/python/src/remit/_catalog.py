@@ -52,7 +52,7 @@ class Catalog:
 
 
 def _request(tools: list[Message]) -> Message:
-    return {"functions": [{"name": tool["name"], "inputSchemaJson": _json.dumps(tool["inputSchema"])} for tool in tools]}
+    return {"functions": [{"name": tool["name"], "inputSchemaJson": _json.dumps(tool["parameters"])} for tool in tools]}
 
 
 def _warn(mismatches: list[Message]) -> None:

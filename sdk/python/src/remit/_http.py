@@ -85,7 +85,7 @@ class Blocking(Http):
         return client.request(method, path, content=body, headers=headers, timeout=timeout)
 
     async def sleep(self, seconds: float) -> None:
-        time.sleep(seconds)
+        time.sleep(seconds)  # noqa: ASYNC251
 
     async def finish(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
         try:

@@ -38,31 +38,12 @@ class Field:
 
 
 def describe(name: str, description: str, schema: Mapping[str, Any]) -> Message:
-    """One tool of an MCP list."""
-    return {"name": name, "description": description, "inputSchema": _only_numbers(encode(schema, for_model=True))}
+    """One tool, in the format of a function. Remit takes one in MCP's format for a server's, which a gateway would compare."""
+    return {"name": name, "description": description, "parameters": encode(schema, for_model=True)}
 
 
 def tool_list(tools: Iterable[Message]) -> str:
     return _json.dumps({"tools": list(tools)})
-
-
-def _only_numbers(schema: Any) -> Any:
-    """Pydantic describes a Decimal as a number or a string. No policy can read that, and it is sent as a number."""
-    if isinstance(schema, list):
-        return [_only_numbers(item) for item in schema]
-    if not isinstance(schema, dict):
-        return schema
-    schema = {key: _only_numbers(member) for key, member in schema.items()}
-    options = schema.get("anyOf")
-    if not isinstance(options, list) or [option.get("type") for option in options[:2] if isinstance(option, dict)] != ["number", "string"]:
-        return schema
-    if isinstance(schema.get("default"), str) and schema["default"].replace(".", "", 1).isdecimal():
-        schema["default"] = Decimal(schema["default"])
-    del options[1]
-    if len(options) == 1:
-        del schema["anyOf"]
-        schema.update(options[0])
-    return schema
 
 
 def schema_of(parameters: Iterable[Field], *, takes_others: bool) -> Message:

@@ -23,10 +23,10 @@ from agents.tool import maybe_invoke_function_tool_failure_error_function, set_f
 from agents.tool_context import ToolContext
 from agents.util._approvals import evaluate_function_tool_approval
 
-from remit import _json, _schema
+from remit import _schema
 from remit._adapter import Reply, Screen, ToolCall, answer, ask, reply_to, usable_names
 from remit._client import Client
-from remit._encode import encode
+from remit._decimal_text import read_decimals
 from remit._errors import ApprovalRequired, Denied, Duplicate, Unavailable
 from remit._json import Message
 from remit._meter import Estimate, Meter
@@ -177,7 +177,7 @@ class _Guard:
         defaults = {name: member["default"] for name, member in declared.items() if member.get("default") is not None}
         nulls = {name for name, value in arguments.items() if value is None}
         left_out = nulls - await self._required() if nulls and self._tool.strict_json_schema else set()
-        return ToolCall(self._name, call_id, defaults | arguments, schema, left_out)
+        return ToolCall(self._name, call_id, read_decimals(defaults | arguments, schema), schema, left_out)
 
     async def _required(self) -> set[str]:
         """In strict mode a model cannot leave an argument out, and writes null. The contract says which it may leave out."""
@@ -189,7 +189,7 @@ class _Guard:
     async def _invoke(self, context: ToolContext[Any], text: str) -> Any:
         async def act(arguments: Message, screen: Screen) -> Any:
             try:
-                result = await self._raising.on_invoke_tool(context, _json.dumps(encode(arguments)))
+                result = await self._raising.on_invoke_tool(context, _for_the_tool(arguments))
             except Exception as error:
                 told = await maybe_invoke_function_tool_failure_error_function(function_tool=self._tool, context=context, error=error)
                 if told is None:
@@ -224,6 +224,11 @@ def _parse(text: str) -> Message:
     if not isinstance(arguments, dict):
         raise Denied("invalid_arguments", "The arguments are not a JSON object.")
     return arguments
+
+
+def _for_the_tool(arguments: Message) -> str:
+    """A Decimal goes as text, since the tool would read a number as a float."""
+    return json.dumps(arguments, default=str)
 
 
 async def _checked(result: Any, screen: Screen) -> Any:

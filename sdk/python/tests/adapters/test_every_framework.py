@@ -45,7 +45,7 @@ def test_a_models_null_stands_for_an_argument_left_out(converse, talk):
 
 def test_an_amount_that_is_sent_as_text_is_judged_as_a_number(converse, talk, spent):
     """Pydantic tells the model that a Decimal may be a string."""
-    converse(refund("19.99"))
+    converse(refund("19.99"), refund("many"))
     assert talk.effects() == ["refund Decimal('19.99') None"]
     assert spent() == Decimal("19.99")
 

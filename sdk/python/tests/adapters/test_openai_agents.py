@@ -2,12 +2,15 @@
 
 import asyncio
 from dataclasses import replace
+from decimal import Decimal
 
+import pydantic
 import pytest
 from agents import Agent, Runner, WebSearchTool, function_tool
 from conversation import TOKENS_USED
 from openai_agent import converse, model_of
 
+from remit import current_permit
 from remit.openai_agents import guard
 
 
@@ -30,6 +33,20 @@ def test_a_tool_that_is_switched_off_stays_hidden(talk):
     refund, credit, *_ = talk.tools()
     converse(talk, [function_tool(refund, is_enabled=False), function_tool(credit)])
     assert talk.offered == ["credit"]
+
+
+def test_a_decimal_in_a_record_keeps_every_digit(talk):
+    class Line(pydantic.BaseModel):
+        price: Decimal | None
+        code: str
+
+    @function_tool
+    def echo(value: list[Line]) -> str:
+        return f"{value[0].price} {current_permit().arguments_json}"
+
+    digits = "0.12345678901234567890123"
+    (result,) = converse(replace(talk, calls=[("echo", {"value": [{"price": digits, "code": "7"}]})]), [echo]).results
+    assert result == f'{digits} {{"mode":"plain","value":[{{"code":"7","price":{digits}}}]}}'
 
 
 def test_a_denial_is_asked_for_once(talk, wire):

@@ -42,15 +42,14 @@ def test_drafted_contracts_fit_their_functions(remit, tmp_path):
     contract = (tmp_path / "drafted/tools/ship.yaml").read_text()
     for word in ("Send parcels.", "city", "weight", "text", "fast", "date"):
         assert word in contract
+    assert "as for a Decimal, this takes a number" in contract
     with Server(tmp_path / "drafted") as drafted:
         assert drafted.client.check_tools(remit.tool_list()) == []
 
 
-def test_a_decimal_is_described_as_a_number(remit):
+def test_only_parameters_with_no_default_are_required(remit):
     remit.tool(ship)
-    schema = json.loads(remit.tool_list())["tools"][0]["inputSchema"]
-    assert schema["required"] == ["to", "parcels", "label", "day"]
-    assert schema["properties"]["parcels"]["items"]["properties"]["weight"]["type"] == "number"
+    assert json.loads(remit.tool_list())["tools"][0]["parameters"]["required"] == ["to", "parcels", "label", "day"]
 
 
 def test_a_function_that_fits_has_no_mismatch(remit):
