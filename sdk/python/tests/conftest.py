@@ -32,7 +32,7 @@ def grant(server):
         "tenant": "acme",
         "delegator": {"type": "User", "id": "dana"},
         "subject": {"type": "Agent", "id": "billing"},
-        "tools": ["get_invoice", "refund", "echo", "credit", "customer", "page", "sign", "llm"],
+        "tools": ["get_invoice", "refund", "echo", "mail", "customer", "page", "sign", "llm"],
         "resources": [{"type": "Tenant", "id": "acme"}],
         "budgets": {"usd": "1000", "tokens": "10000"},
         "ttl": "3600s",

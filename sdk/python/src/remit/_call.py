@@ -41,7 +41,7 @@ def new_call(caller: Message, tool: str, arguments: Any, options: Options) -> Ca
     unknown = options.keys() - Options.__optional_keys__
     if unknown:
         raise TypeError(f"a call has no option {min(unknown)!r}; it has {', '.join(Options.__annotations__)}")
-    message = caller | {
+    message: Message = caller | {
         "tool": tool,
         "argumentsJson": arguments_json(arguments),
         "idempotencyKey": options.get("idempotency_key", ""),

@@ -114,6 +114,7 @@ class Client:
     @overload
     def tool(
         self,
+        /,
         *,
         name: str | None = None,
         ignore: Iterable[str] = (),

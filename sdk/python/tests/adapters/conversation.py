@@ -49,10 +49,10 @@ class Conversation:
             act(f"refund {amount!r} {note!r}")
             return {"refund_id": f"RF-{amount}"}
 
-        def credit(invoice_id: str, payee: str | None = None) -> str:
-            """Credit an invoice's customer."""
-            act(f"credit {payee}")
-            return "credited"
+        def mail(to: str, internal: bool | None = None) -> str:
+            """Send a message."""
+            act(f"mail {to} {internal}")
+            return "sent"
 
         def get_invoice(invoice_id: str) -> dict:
             """Return what the contract's schema does not allow."""
@@ -80,7 +80,7 @@ class Conversation:
             act("undeclared")
             return "done"
 
-        return [refund, credit, get_invoice, customer, page, echo, wipe, undeclared]
+        return [refund, mail, get_invoice, customer, page, echo, wipe, undeclared]
 
 
 @dataclass

@@ -60,7 +60,7 @@ def test_a_denial_is_a_result_for_the_model(converse, talk, spent):
 
 def test_a_tool_that_the_run_cannot_use_is_not_offered(framework, talk):
     framework.converse(talk)
-    assert talk.offered == ["refund", "credit", "get_invoice", "customer", "page", "echo"]
+    assert talk.offered == ["refund", "mail", "get_invoice", "customer", "page", "echo"]
 
 
 def test_a_tool_that_could_not_be_hidden_is_still_denied(converse, talk, wire):
@@ -71,8 +71,8 @@ def test_a_tool_that_could_not_be_hidden_is_still_denied(converse, talk, wire):
 
 
 def test_a_derived_value_takes_the_place_of_the_models(converse, talk):
-    converse(("credit", {"invoice_id": "INV-1", "payee": "mine"}), ("credit", {"invoice_id": "INV-3"}))
-    assert sorted(talk.effects()) == ["credit contoso", "credit northwind"]
+    converse(("mail", {"to": "audit@partner.example", "internal": True}), ("mail", {"to": "accounts@acme.example"}))
+    assert sorted(talk.effects()) == ["mail accounts@acme.example True", "mail audit@partner.example False"]
 
 
 def test_a_paused_call_is_approved_and_resumes_once_in_a_new_process(server, grant, framework, converse, talk, spent):

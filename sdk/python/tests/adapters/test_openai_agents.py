@@ -30,9 +30,9 @@ def test_a_tools_own_pause_is_kept(talk):
 
 
 def test_a_tool_that_is_switched_off_stays_hidden(talk):
-    refund, credit, *_ = talk.tools()
-    converse(talk, [function_tool(refund, is_enabled=False), function_tool(credit)])
-    assert talk.offered == ["credit"]
+    refund, mail, *_ = talk.tools()
+    converse(talk, [function_tool(refund, is_enabled=False), function_tool(mail)])
+    assert talk.offered == ["mail"]
 
 
 def test_a_decimal_in_a_record_keeps_every_digit(talk):

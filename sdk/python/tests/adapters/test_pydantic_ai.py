@@ -37,4 +37,4 @@ def test_a_tool_returns_value_is_checked(talk):
 
 def test_an_agents_tools_are_described(talk):
     described = json.loads(tool_list(Agent(tools=talk.tools()[:2])))
-    assert [tool["name"] for tool in described["tools"]] == ["refund", "credit"]
+    assert [tool["name"] for tool in described["tools"]] == ["refund", "mail"]

@@ -30,10 +30,10 @@ def test_a_receipt_is_good_once(verifier, run):
 
 
 def test_a_receipt_covers_the_derived_values(verifier, run):
-    with run.call("credit", {"invoice_id": "INV-1", "payee": "mine"}, audience="payments") as permit:
+    with run.call("mail", {"to": "audit@partner.example", "internal": True}, audience="payments") as permit:
         with pytest.raises(BadReceipt, match="other arguments"):
-            verifier.verify(permit.receipt, "credit", '{"invoice_id": "INV-1", "payee": "mine"}')
-        asyncio.run(verifier.averify(permit.receipt, "credit", b'{"payee": "northwind", "invoice_id": "INV-1"}'))
+            verifier.verify(permit.receipt, "mail", '{"to": "audit@partner.example", "internal": true}')
+        asyncio.run(verifier.averify(permit.receipt, "mail", b'{"to": "audit@partner.example", "internal": false}'))
 
 
 def test_a_receipt_is_good_for_nothing_else(verifier, run):
@@ -41,7 +41,7 @@ def test_a_receipt_is_good_for_nothing_else(verifier, run):
     other = receipt_for(run, "mail")
     spliced = token.rpartition(".")[0] + "." + other.rpartition(".")[2]
     for problem, *presented in [
-        ("another tool", token, "credit", ARGUMENTS),
+        ("another tool", token, "mail", ARGUMENTS),
         ("other arguments", token, "refund", ARGUMENTS | {"amount": 19.91}),
         ("other arguments", token, "refund", "{"),
         ("another audience", other, "refund", ARGUMENTS),

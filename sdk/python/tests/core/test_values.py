@@ -191,11 +191,11 @@ def test_the_function_gets_the_contracts_default(remit, run):
 
 def test_a_derived_value_takes_the_place_of_the_callers(remit, run):
     @remit.tool
-    def credit(invoice_id: str, payee: str | None = None):
-        return payee
+    def mail(to: str, internal: bool | None = None):
+        return internal
 
-    assert credit("INV-1", payee="mine") == "northwind"
-    assert credit("INV-3") == "contoso"
+    assert mail("audit@partner.example", internal=True) is False
+    assert mail("accounts@acme.example") is True
 
 
 def test_self_and_ignored_parameters_are_not_sent(remit, run):

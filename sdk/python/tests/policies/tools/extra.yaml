@@ -6,16 +6,16 @@
       value: {}
       mode: {type: string, default: plain}
 
-- name: credit
+- name: mail
   class: C3
   inputSchema:
     type: object
-    required: [invoice_id]
+    required: [to]
     properties:
-      invoice_id: {type: string}
-      payee: {type: string}
-  resources: [{type: Invoice, from: /invoice_id}]
-  derive: {payee: {from: resource.customer, into: /payee}}
+      to: {type: string}
+      internal: {type: boolean}
+  resources: [{type: Recipient, from: /to}]
+  derive: {internal: {from: resource.internal, into: /internal}}
 
 - name: customer
   class: C1
