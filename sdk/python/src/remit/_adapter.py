@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from remit import _json
 from remit._call import arguments_json, authorize
 from remit._channel import Channel, log
-from remit._encode import encode
+from remit._encode import encode, is_record, is_root_model, members_of
 from remit._errors import ApprovalRequired, Denied, Duplicate, Unavailable, Withheld
 from remit._json import Message
 from remit._output import Checker
@@ -34,15 +34,21 @@ class ToolCall:
     """Arguments whose None stands for absence. A contract that does not allow null would refuse them."""
 
     def __post_init__(self) -> None:
-        if isinstance(self.arguments, dict):
+        members = self._members()
+        if isinstance(members, dict):
             declared = {name: member for name, member in self.schema.get("properties", {}).items() if isinstance(member, dict)}
             optional = {name for name, member in declared.items() if member.get("default", ...) is None}
-            self.left_out |= {name for name in optional if self.arguments.get(name) is None}
+            self.left_out |= {name for name in optional if members.get(name) is None}
+
+    def _members(self) -> Any:
+        kind = type(self.arguments)
+        return members_of(self.arguments) if is_record(kind) and not is_root_model(kind) else self.arguments
 
     def sent(self) -> Any:
-        if not isinstance(self.arguments, dict):
-            return self.arguments
-        return {name: value for name, value in self.arguments.items() if name not in self.left_out}
+        members = self._members()
+        if not isinstance(members, dict):
+            return members
+        return {name: value for name, value in members.items() if name not in self.left_out}
 
     def given(self, canonical: Message) -> Any:
         """The canonical arguments, in the types that the tool takes."""

@@ -23,6 +23,7 @@ from remit._errors import ApprovalRequired
 from remit._hints import hints_of
 from remit._http import block
 from remit._json import Message
+from remit._langchain_siblings import pause_after_siblings
 from remit._run import current_run
 
 _MEDIA_BLOCKS = ("image", "image_url", "audio", "video", "file", "document")
@@ -95,7 +96,8 @@ class GuardedTool(BaseTool):
             method = self._inner._arun if has_own_arun else self._inner._run
             return await self._inner._arun(*args, **kwargs | _wanted(method, config, run_manager))
 
-        return await self._guard(self._client._suspending, given, config, run_inner)
+        async with pause_after_siblings(config):
+            return await self._guard(self._client._suspending, given, config, run_inner)
 
     async def _guard(self, channel: Channel, given: _Input, config: RunnableConfig, run_inner: Callable[..., Awaitable[Any]]) -> Any:
         run = current_run(self._client, f"the tool {self.name!r}")

@@ -101,7 +101,14 @@ def _function_tool(tool: Tool) -> FunctionTool:
 
 
 def _describe(tool: FunctionTool) -> Message:
-    return _schema.describe(tool.qualified_name, tool.description, tool.params_json_schema)
+    schema = copy.deepcopy(tool.params_json_schema)
+    if tool.strict_json_schema:
+        # Strict mode requires every argument, and has null stand for one that is left out.
+        for member in schema.get("properties", {}).values():
+            if {"type": "null"} in member.get("anyOf", []):
+                member.setdefault("default", None)
+        schema["required"] = [name for name, member in schema.get("properties", {}).items() if "default" not in member]
+    return _schema.describe(tool.qualified_name, tool.description, schema)
 
 
 class _Listing:

@@ -12,8 +12,8 @@ from remit.langchain import ausable, guard, tool_list
 describe = tool_list
 
 
-def converse(conversation):
-    tools = guard(conversation.remit, tools_of(conversation))
+def converse(conversation, tools=None):
+    tools = guard(conversation.remit, tools or tools_of(conversation))
 
     async def think(state):
         model = ScriptedModel(conversation=conversation).bind_tools(await ausable(conversation.remit, tools))

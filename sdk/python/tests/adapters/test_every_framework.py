@@ -95,6 +95,20 @@ def test_a_paused_call_is_approved_and_resumes_once_in_a_new_process(server, gra
     assert spent() == 157
 
 
+def test_two_calls_that_pause_each_need_their_approval(server, converse, talk):
+    ending = converse(refund(150), refund(160, "INV-3"))
+    approved = []
+    while ending.paused and len(approved) < 3:
+        for approval_id in ending.approval_ids:
+            server.approve(approval_id, "olga")
+        approved += ending.approval_ids
+        ending = converse(resume=ending.paused)
+    assert len(approved) == 2
+    assert sorted(talk.effects()) == ["refund Decimal('150') None", "refund Decimal('160') None"]
+    assert "RF-150" in ending.results[0]
+    assert "RF-160" in ending.results[1]
+
+
 def test_resuming_is_no_approval(server, converse, talk):
     ending = converse(refund(150))
     early = converse(resume=ending.paused)

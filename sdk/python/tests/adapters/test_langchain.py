@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import replace
 
+import langgraph_agent
 import pytest
 from langchain.tools import ToolRuntime
 from langchain_agent import agent_of, converse, tools_of
@@ -51,6 +52,20 @@ def test_a_tool_can_pause_by_itself(talk, outcomes):
     assert outcomes() == ["failed", "succeeded"]
 
 
+def test_a_call_inside_another_can_pause_an_async_graph(server, remit, talk):
+    (refund,) = guard(remit, talk.tools()[:1])
+
+    @tool
+    async def echo(value: str) -> str:
+        """Use another guarded tool."""
+        return await refund.ainvoke({"invoice_id": "INV-3", "amount": 150})
+
+    ending = langgraph_agent.converse(replace(talk, calls=[("echo", {"value": "x"})]), [echo])
+    server.approve(ending.approval_ids[0], "olga")
+    assert "RF-150" in langgraph_agent.converse(replace(talk, resume=ending.paused), [echo]).results[0]
+    assert len(talk.effects()) == 1
+
+
 def test_an_artifact_stays_with_the_program(remit, run):
     @tool(response_format="content_and_artifact")
     def customer():
@@ -71,10 +86,10 @@ def test_a_tool_that_is_a_class_is_guarded_outside_a_graph(remit, run, spent):
             return {"refund_id": repr(amount)}
 
     (refund,) = guard(remit, [Refund()])
-    assert "5.0" in refund.invoke({"invoice_id": "INV-1", "amount": 5})
+    assert "5.5" in refund.invoke({"invoice_id": "INV-1", "amount": 5.5})
     assert "6.5" in asyncio.run(refund.ainvoke({"invoice_id": "INV-1", "amount": 6.5}))
     assert "once it is approved" in refund.invoke({"invoice_id": "INV-1", "amount": 150})
-    assert spent() == 11.5
+    assert spent() == 12
 
 
 def test_the_function_cannot_be_reached_around_the_guard(remit, talk):

@@ -1,4 +1,4 @@
-# The tests lay this folder over a copy of policies/billing.
+# The tests lay this folder over a copy of policies/billing. This file replaces its limits, which would count across tests.
 approvals:
   in_client: [sign]
 
