@@ -1,5 +1,6 @@
 """LangChain's create_agent, with the middleware."""
 
+import json
 import uuid
 from typing import Any
 
@@ -47,13 +48,16 @@ def agent_of(conversation, tools, checkpointer=None):
 
 def start_of(conversation):
     """Return a graph's input and its config."""
-    config = {"configurable": {"thread_id": conversation.resume or str(uuid.uuid4())}}
-    return Command(resume=True) if conversation.resume else {"messages": [("user", "Go.")]}, config
+    if not conversation.resume:
+        return {"messages": "Go."}, {"configurable": {"thread_id": str(uuid.uuid4())}}
+    config, pause_ids = json.loads(conversation.resume)
+    return Command(resume=dict.fromkeys(pause_ids, True)), config
 
 
 def ending_of(state, config):
-    if "__interrupt__" in state:
-        return Ending([], config["configurable"]["thread_id"], [pause.value["approval_id"] for pause in state["__interrupt__"]])
+    pauses = state.get("__interrupt__")
+    if pauses:
+        return Ending([], json.dumps([config, [pause.id for pause in pauses]]), [pause.value["approval_id"] for pause in pauses])
     return Ending(in_order({message.tool_call_id: message.text for message in state["messages"] if isinstance(message, ToolMessage)}))
 
 
