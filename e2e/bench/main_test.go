@@ -61,7 +61,9 @@ type plan struct {
 }
 
 func (p *plan) run() {
-	groups := []func(*plan){authorizeRows, profileRow, writingRows, idleRows, validateRow, usageRow, gatewayRows, isolationRow, hookRow}
+	groups := []func(*plan){
+		authorizeRows, profileRow, writingRows, idleRows, validateRow, diffRow, usageRow, gatewayRows, isolationRow, hookRow,
+	}
 	for _, group := range groups {
 		group(p)
 	}

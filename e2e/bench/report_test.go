@@ -39,6 +39,7 @@ const (
 	isolation
 	hookTime
 	usageTime
+	diffTime
 )
 
 type row struct {
@@ -85,6 +86,7 @@ func newReport() *report {
 		isolation: {name: "Isolation: RevokeGrant beside another tenant's heaviest load, against idle", target: 3, atMost: true},
 		usageTime: {name: "Usage over ten times the calls, time against the usual", target: 2, atMost: true},
 		hookTime:  {name: "The hook before a call, time against starting an empty Node script", target: 0.5, atMost: true},
+		diffTime:  {name: "`remit diff` of a change to one policy, time against validating both bundles", target: 2, atMost: true},
 	}}
 }
 

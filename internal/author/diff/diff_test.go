@@ -26,7 +26,7 @@ func TestADefaultThatFollowsAnotherKeyIsCompared(t *testing.T) {
 	reads := edited(edited(sampleFiles(), shellFile, "class", "C2"), shellFile, "tier", "T1")
 	report := outsideCedar(compiled(t, reads), compiled(t, edited(reads, shellFile, "class", "C3")))
 	want := []string{"tool shell: taints goes from true to false", "tool shell: output.untrusted goes from true to false"}
-	if got := report.Sentences(Wider); !slices.Equal(got, want) {
+	if got := sentences(report, Wider); !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
 }
@@ -116,7 +116,7 @@ func TestAChangeIsPlacedAtItsLine(t *testing.T) {
 	next := withFile(old, payFile, strings.Replace(sample[payFile], "maximum: 100", "maximum: 200", 1))
 	next = withFile(next, settingsFile, strings.Replace(sample[settingsFile], "  - {id: money", "  #", 1))
 	delete(next, "stop.cedar")
-	example := &prove.Example{Before: "is denied (stop)", After: "is allowed (pay)", BeforePolicies: []string{"stop"}, Policies: []string{"pay"}}
+	example := &prove.Example{BeforePolicies: []string{"stop"}, Policies: []string{"pay"}}
 	report := join(compiled(t, old), compiled(t, next), []prove.Result{{Kind: prove.Tool, Name: "pay", Verdict: Wider, Example: example}})
 
 	var places []string
@@ -130,7 +130,7 @@ func TestAChangeIsPlacedAtItsLine(t *testing.T) {
 		}
 	}
 	want := []string{
-		"old stop.cedar:3 a request now is allowed (pay); before, it is denied (stop)",
+		"old stop.cedar:3 more is allowed than before",
 		"tools/pay.yaml:13 inputSchema /amount: maximum goes from 100 to 200",
 		"old remit.yaml:9 it is gone; it allowed 500 usd in each day",
 	}

@@ -161,9 +161,21 @@ func hasVerdict(t *testing.T, report *Report, want Verdict) {
 	}
 }
 
+// sentences returns a line for each change that has a verdict, such as "limit daily-credits: max goes from 3 to 10".
+func sentences(r *Report, verdict Verdict) (lines []string) {
+	for _, subject := range r.Subjects {
+		for _, change := range subject.Changes {
+			if change.Verdict == verdict {
+				lines = append(lines, subject.Title()+": "+change.Text)
+			}
+		}
+	}
+	return lines
+}
+
 func allSentences(report *Report) (lines []string) {
 	for _, verdict := range Verdicts {
-		lines = append(lines, report.Sentences(verdict)...)
+		lines = append(lines, sentences(report, verdict)...)
 	}
 	return lines
 }

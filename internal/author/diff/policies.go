@@ -1,7 +1,6 @@
 package diff
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -35,8 +34,8 @@ func describeResult(result prove.Result) string {
 	switch {
 	case result.Verdict == Narrower:
 		return "nothing more is allowed than before"
-	case result.Verdict == Wider && result.Example != nil:
-		return fmt.Sprintf("a request now %s; before, it %s", result.Example.After, result.Example.Before)
+	case result.Verdict == Wider:
+		return "more is allowed than before"
 	case result.NeedsSolver:
 		return "only a solver can say what the policies now allow"
 	}

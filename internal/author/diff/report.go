@@ -73,7 +73,12 @@ type Change struct {
 }
 
 // Title names the subject, as in "limit daily-credits" or "approvers".
-func (s Subject) Title() string { return strings.TrimSpace(string(s.Kind) + " " + s.Name) }
+func (s Subject) Title() string {
+	if s.Kind == Action && s.Name == prove.AnyAction {
+		return s.Name
+	}
+	return strings.TrimSpace(string(s.Kind) + " " + s.Name)
+}
 
 // Verdict is that of the whole change.
 func (r *Report) Verdict() Verdict {
@@ -89,18 +94,6 @@ func (r *Report) Safe() bool { return r.Verdict() == Same || r.Verdict() == Narr
 // With returns the subjects that have a verdict.
 func (r *Report) With(verdict Verdict) []Subject {
 	return slices.DeleteFunc(slices.Clone(r.Subjects), func(s Subject) bool { return s.Verdict != verdict })
-}
-
-// Sentences returns a line for each change that has a verdict, such as "limit daily-credits: max goes from 3 to 10".
-func (r *Report) Sentences(verdict Verdict) (lines []string) {
-	for _, subject := range r.Subjects {
-		for _, change := range subject.Changes {
-			if change.Verdict == verdict {
-				lines = append(lines, subject.Title()+": "+change.Text)
-			}
-		}
-	}
-	return lines
 }
 
 func byVerdict(a, b Verdict) int { return slices.Index(Verdicts[:], a) - slices.Index(Verdicts[:], b) }

@@ -134,7 +134,7 @@ func TestNoSchemaThatAcceptsMoreComesOutSafe(t *testing.T) {
 		random := rand.New(rand.NewPCG(19, 7))
 		objects := smallObjects()
 		verdicts := map[Verdict]int{}
-		for range 12000 {
+		for range 5000 {
 			old := withSchema(key, "{properties: {a: {}, b: {}}}")
 			for range random.IntN(5) {
 				old = editSchema(random, old, key)

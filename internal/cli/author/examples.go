@@ -25,6 +25,10 @@ func (f exampleFlags) saveExample(out *base.Printer, about string, example *prov
 	if f.SaveExamples == "" || example == nil {
 		return nil
 	}
+	if example.Scenario == "" {
+		out.Notef("the example for %s is not saved, since no scenario can make its request\n", about)
+		return nil
+	}
 	if err := os.MkdirAll(f.SaveExamples, 0o777); err != nil {
 		return fmt.Errorf("--save-examples: %w", err)
 	}

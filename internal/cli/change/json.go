@@ -37,7 +37,7 @@ type ExampleJSON struct {
 	Given    []string `json:"given,omitempty"`
 	Before   string   `json:"before,omitempty"`
 	After    string   `json:"after"`
-	Scenario string   `json:"scenario"`
+	Scenario string   `json:"scenario,omitempty"`
 }
 
 // NewExampleJSON returns nil for nil.
