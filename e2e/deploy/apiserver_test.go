@@ -100,7 +100,8 @@ func TestAPIServerAcceptsTheChart(t *testing.T) {
 	needTools(t)
 	api := startAPIServer(t)
 	restricted := map[string]any{"name": "remit", "labels": map[string]string{"pod-security.kubernetes.io/enforce": "restricted"}}
-	if status, answer := api.send(http.MethodPost, "/api/v1/namespaces", map[string]any{"metadata": restricted}); status != http.StatusCreated {
+	status, answer := api.send(http.MethodPost, "/api/v1/namespaces", map[string]any{"metadata": restricted})
+	if status != http.StatusCreated {
 		t.Fatal(answer)
 	}
 	for _, flags := range [][]string{nil, {"-f", "with-gateway.yaml", "--set", "volume.storageClass=fast"}, everyOption} {

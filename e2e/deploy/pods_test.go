@@ -95,7 +95,8 @@ func TestPoliciesCanComeFromTheValues(t *testing.T) {
 		}
 		return err
 	}))
-	files["saved on Windows, für alle.cedar"] = "\uFEFF// \"{{ .Values }}\"\t\\n\r\n" + `forbid (principal, action == Action::"get_invoice", resource);`
+	const awkward = "saved on Windows, für alle.cedar"
+	files[awkward] = "\uFEFF// \"{{ .Values }}\"\t\\n\r\n" + `forbid (principal, action == Action::"get_invoice", resource);`
 	values := filepath.Join(t.TempDir(), "values.json")
 	writeFile(values, string(must(json.Marshal(map[string]any{"policies": files, "args": []string{"--seed=/policies/seed.yaml"}}))))
 	k := newKubelet(t)
@@ -105,7 +106,7 @@ func TestPoliciesCanComeFromTheValues(t *testing.T) {
 	contains(t, server.remit(refund60...), "allow: committed")
 	var active struct{ Files map[string]string }
 	must(0, json.Unmarshal([]byte(server.remit("bundle", "show", "--format", "json")), &active))
-	for _, path := range []string{"saved on Windows, für alle.cedar", "tools/refund.yaml"} {
+	for _, path := range []string{awkward, "tools/refund.yaml"} {
 		if active.Files[path] != files[path] {
 			t.Errorf("%s became %q", path, active.Files[path])
 		}
@@ -178,7 +179,8 @@ func TestReplicasOnPostgreSQLServeTheGateway(t *testing.T) {
 	first := k.start("remit")
 	ops := newOperator(t, first.container, "--tls-ca", authority)
 	ops.setUpBilling()
-	k.secrets["remit-gateway"] = map[string]string{"token": ops.run("created", "keys", "create", "gateway", "--tenant", "acme", "--role", "enforcer")}
+	key := ops.run("created", "keys", "create", "gateway", "--tenant", "acme", "--role", "enforcer")
+	k.secrets["remit-gateway"] = map[string]string{"token": key}
 	gateway := k.start("remit-gateway")
 	contains(t, refundAsAgent(t, issuer), "R-1")
 	first.stop()

@@ -60,6 +60,7 @@ func (s *site) leaveUnfinished(server *remittest.Server) (left unfinished) {
 	left.unknown = s.ask(server, refund("5", "job", "--outcome", "unknown", "--quiet")...)
 	s.save("keys", s.ask(server, "audit", "keys", "--tenant", "acme"))
 	s.save("checkpoint", s.ask(server, "audit", "checkpoint", "--tenant", "acme"))
+	s.verifyLog(server)
 	left.held = s.ask(server, refund("30", "task", "--until", "reserve", "--quiet")...)
 	return left
 }
@@ -82,7 +83,13 @@ func (s *site) finish(server *remittest.Server, left unfinished) {
 	s.expect(server, "deny (halted)", refund("1", "halted")...)
 	s.ask(server, "resume", "--tenant", "acme", "--agent", "helper")
 	s.expect(server, "allow", refund("1", "halted")...)
-	s.ask(server, "audit", "verify", "--tenant", "acme", "--key", s.file("keys"), "--checkpoint", s.file("checkpoint"))
+	s.verifyLog(server)
+}
+
+// verifyLog uses this version's command on a server of either, since the release cannot read a newer checkpoint.
+func (s *site) verifyLog(server *remittest.Server) {
+	s.remit(current, "audit", "verify", "--server", server.GRPC,
+		"--tenant", "acme", "--key", s.file("keys"), "--checkpoint", s.file("checkpoint"))
 }
 
 // holdsExactly checks that each call of the load is stored, logged and charged once, and that no other is.
