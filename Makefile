@@ -1,5 +1,5 @@
-# `make` alone lists the targets. Only lint, generate, baseline and conformance need more than Go: they
-# install pinned tools into .tools/, some by npm.
+# `make` alone lists the targets. build, test and run need only Go. Others install pinned tools into .tools/,
+# some by npm, and the SDKs' targets need Python and Node.
 SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
 .DELETE_ON_ERROR:
@@ -32,7 +32,7 @@ build: ## Build bin/remit
 	go build -o bin/remit ./cmd/remit
 
 .PHONY: test
-test: ## Run every test; those that need PostgreSQL, Node or a browser skip without it
+test: ## Run every test, the SDKs' too; those that need PostgreSQL, Node, Python, z3 or a browser skip without it
 	go test ./...
 
 .PHONY: run
@@ -46,7 +46,12 @@ bench: ## Measure the built binary beside its peers, for 16 minutes; ARGS='-rows
 		-release "$$(command -v $(RELEASE))" $(ARGS)
 
 .PHONY: dist
-dist: ## Build archives for Linux, macOS and Windows in dist/, with checksums
+dist: archives ## Build the archives, the Python wheel and the TypeScript tarball in dist/
+	$(MAKE) -C sdk/python dist
+	$(MAKE) -C sdk/typescript dist
+
+.PHONY: archives
+archives: ## Build only the archives for Linux, macOS and Windows, with checksums
 	GOFLAGS='-trimpath' go run ./internal/dist archives dist {linux,darwin,windows}/{amd64,arm64}
 
 .PHONY: image
@@ -92,16 +97,22 @@ differential: $(TOOLS)/venvs/mcp1/installed $(TOOLS)/venvs/mcp2/installed ## Mak
 	CI=true go test ./e2e/differential -v -count 1 -venvs $(TOOLS)/venvs $(ARGS)
 
 .PHONY: lint
-lint: $(GOLANGCI_LINT) $(BUF) ## Lint the Go code and the protos, and refuse a breaking change to the API or the stored records
+lint: $(GOLANGCI_LINT) $(BUF) ## Lint the Go code, the protos and the SDKs, and refuse a breaking change to the API or the stored records
 	go vet ./...
 	$(GOLANGCI_LINT) run --allow-serial-runners ./...
 	$(BUF) lint
 	$(BUF) breaking proto --against proto/baseline.binpb
 	$(BUF) breaking internal/proto --against internal/proto/baseline.binpb
+	$(MAKE) -C sdk/python lint
+	$(MAKE) -C sdk/typescript lint
 
 .PHONY: typecheck
-typecheck: ## Check the SDKs' types
+typecheck: ## Check the SDKs with strict mypy and tsc
+	$(MAKE) -C sdk/python typecheck
 	$(MAKE) -C sdk/typescript typecheck
+
+.PHONY: tools
+tools: $(GOLANGCI_LINT) $(BUF) $(PROTOC_GEN_GO) $(PROTOC_GEN_GO_GRPC) ## Install the linters and generators ahead of their first use
 
 .PHONY: generate
 generate: $(BUF) $(PROTOC_GEN_GO) $(PROTOC_GEN_GO_GRPC) ## Regenerate the Go code and the OpenAPI document from the protos

@@ -60,7 +60,8 @@ test("with the frameworks beside it", async (t) => {
       lines("guarded.mjs").filter((line) => !added.includes(line)),
       unguarded,
     );
-    assert.ok(added.length <= 5 && added.every((line) => manual.includes(line)));
+    const readme = readFileSync(join(packageFolder, "../../README.md"), "utf8");
+    assert.ok(added.length <= 5 && added.every((line) => manual.includes(line) && readme.includes(line)));
 
     const grant = await newGrant();
     const before = await exec(process.execPath, ["unguarded.mjs"]);
