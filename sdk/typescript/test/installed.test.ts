@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { createInterface } from "node:readline";
 import { test } from "node:test";
 import { promisify } from "node:util";
@@ -17,9 +17,14 @@ function exec(program: string, args: string[], grant = "") {
   return promisify(execFile)(program, args, { cwd: project, env, timeout: 300_000 });
 }
 
+// Packing writes dist/. In the checkout, that would void the cached results of the Go tests, which watch every folder.
+const source = join(scratch, "source");
+cpSync(packageFolder, source, { recursive: true, filter: (path) => basename(path) !== "node_modules" });
+symlinkSync(join(packageFolder, "node_modules"), join(source, "node_modules"));
+
 mkdirSync(project);
 writeFileSync(join(project, "package.json"), '{"type": "module"}');
-await exec("make", ["-C", packageFolder, "dist", `DESTINATION=${scratch}`]);
+await exec("make", ["-C", source, "--assume-old=node_modules/.installed", "dist", `DESTINATION=${scratch}`]);
 const tarball = /npm install \S*\/(remit-sdk-\S+\.tgz)/.exec(manual)?.[1] ?? "";
 await exec("npm", ["install", "--offline", "--no-audit", "--no-update-notifier", join(scratch, tarball)]);
 
