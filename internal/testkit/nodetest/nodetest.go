@@ -52,8 +52,8 @@ func Script(t testing.TB, source string, args ...string) *exec.Cmd {
 }
 
 func install(folder string) (string, error) {
-	if _, err := exec.LookPath("node"); err != nil {
-		return "", err
+	if err := exec.Command("node", "--eval", "process.exit(parseInt(process.versions.node) >= 20 ? 0 : 1)").Run(); err != nil {
+		return "", fmt.Errorf("there is no Node 20 or later: %w", err)
 	}
 	dir := repo.Path(folder)
 	pins, err := os.ReadFile(filepath.Join(dir, "package-lock.json"))
