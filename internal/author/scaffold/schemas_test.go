@@ -203,6 +203,7 @@ func TestSchemasCatchMistakes(t *testing.T) {
 		{"contract", "[{name: a, class: C1}]", "[{name: a}]"},
 		{"scenario", "tests: [{name: a, steps: [{commit: a, expect: deny}]}]", "tests: [{name: a, steps: [{commit: a, expect: denied}]}]"},
 		{"scenario", "tests: [{name: a, steps: [{release: a}]}]", "tests: [{name: a, steps: [{commit: a}]}]"},
+		{"scenario", "proofs: [{name: a, never: {tool: [a], without: T3}}]", "proofs: [{name: a, never: {tool: [a], without: T0}}]"},
 	} {
 		schema := compileSchema(c[0])
 		right, wrong := fits(schema, []byte(c[1])), fits(schema, []byte(c[2]))
