@@ -2,6 +2,7 @@ package manage
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 
@@ -35,6 +36,7 @@ func (c *grantsListCmd) Run(ctx context.Context, out *base.Printer, api *client.
 			User:         user,
 			Label:        c.Label,
 			IncludeEnded: c.All,
+			InForce: true,
 			PageSize:     base.MaxPageSize,
 		}
 		return client.Pages(ctx, api.Grants.ListGrants, request, (*remitv1.ListGrantsResponse).GetGrants)
@@ -70,9 +72,11 @@ func grantTree(grants []*remitv1.Grant) base.Table {
 			grant.User.GetId(),
 			grant.Spec.GetSubject().GetId(),
 			grantStateText(grant),
-			phrase.OnlyIf(grant.State != remitv1.GrantState_GRANT_STATE_REVOKED, phrase.Relative(grant.Spec.GetExpiresAt())),
-			phrase.Commas(phrase.Each(grant.Balances, remainingText)),
-			phrase.Commas(grant.Spec.GetTools()),
+			phrase.OnlyIf(grant.State != remitv1.GrantState_GRANT_STATE_REVOKED, phrase.Relative(grant.InForce.GetExpiresAt())),
+			phrase.Commas(phrase.Each(grant.InForce.GetSpendable(), func(can *remitv1.Spendable) string {
+				return can.Remaining + " of " + can.Max + " " + can.Unit
+			})),
+			phrase.Commas(listedTools(grant)),
 		)
 		for i, child := range children[grant.Id] {
 			if i < len(children[grant.Id])-1 {
@@ -88,11 +92,20 @@ func grantTree(grants []*remitv1.Grant) base.Table {
 	return rows
 }
 
-func grantStateText(grant *remitv1.Grant) string {
-	if grant.State == remitv1.GrantState_GRANT_STATE_ACTIVE && grant.Spec.GetStanding() {
-		return "standing"
+// listedTools are the tools that a grant can call, or those that it had if it has ended.
+func listedTools(grant *remitv1.Grant) []string {
+	if base.HasEnded(grant) {
+		return grant.Spec.GetTools()
 	}
-	return client.EnumName(grant.State) + phrase.OnlyIf(len(grant.Taint) > 0, ",tainted")
+	return grant.InForce.GetTools()
+}
+
+func grantStateText(grant *remitv1.Grant) string {
+	state := phrase.GrantState(grant)
+	if state == "active" && grant.Spec.GetStanding() {
+		state = "standing"
+	}
+	return state + phrase.OnlyIf(phrase.PartlyHalted(grant.InForce), ",partly-halted") + phrase.OnlyIf(len(grant.Taint) > 0, ",tainted")
 }
 
 func remainingText(balance *remitv1.Balance) string {
@@ -106,24 +119,25 @@ type grantsShowCmd struct {
 }
 
 func (c *grantsShowCmd) Run(ctx context.Context, out *base.Printer, api *client.Client, parent *GrantsCmd) error {
-	grant, err := base.FindGrant(ctx, api, parent.Tenant, c.Grant)
+	id, err := base.FindGrantID(ctx, api, parent.Tenant, c.Grant)
+	if err == nil && id == "" {
+		err = errors.New("the grant's ID or label is empty")
+	}
+	if err != nil {
+		return err
+	}
+	grant, err := getRevision(ctx, api, id, c.Revision)
 	if err != nil {
 		return err
 	}
 	if c.History {
 		return printHistory(ctx, out, api, grant)
 	}
-	if c.Revision != 0 {
-		grant, err = getRevision(ctx, api, grant.Id, c.Revision)
-		if err != nil {
-			return err
-		}
-	}
 	return printGrant(out, grant)
 }
 
 func getRevision(ctx context.Context, api *client.Client, id string, revision int64) (*remitv1.Grant, error) {
-	response, err := api.Grants.GetGrant(ctx, &remitv1.GetGrantRequest{GrantId: id, Revision: revision})
+	response, err := api.Grants.GetGrant(ctx, &remitv1.GetGrantRequest{GrantId: id, Revision: revision, InForce: true})
 	return response.GetGrant(), err
 }
 
@@ -154,6 +168,7 @@ func grantFields(grant *remitv1.Grant) (fields base.Table) {
 	fields.Field("grant", grant.Id)
 	fields.Field("label", spec.GetLabel())
 	fields.Field("state", grantStateText(grant))
+	fields.Field("ended", endText(grant.InForce.GetEnd()))
 	fields.Field("tenant", spec.GetTenant())
 	fields.Field("user", client.EntityName(grant.User))
 	if spec.GetParentId() != "" {
@@ -164,13 +179,11 @@ func grantFields(grant *remitv1.Grant) (fields base.Table) {
 	fields.Field("token expires", base.Deadline(grant.TokenExpiresAt))
 	fields.Field("run", phrase.OnlyIf(grant.RunId != grant.Id, grant.RunId))
 	fields.Field("subject", client.EntityName(spec.GetSubject()))
-	fields.Field("tools", phrase.Commas(spec.GetTools()))
-	fields.Field("resources", base.EntityNames(spec.GetResources())...)
-	fields.Field("condition", spec.GetCondition())
-	fields.Field("budgets", budgetTexts(grant)...)
-	fields.Field("max hops", phrase.OnlyIf(spec.GetMaxHops() > 0, fmt.Sprint(spec.GetMaxHops())))
-	fields.Field("begins", base.Deadline(spec.GetNotBefore()))
-	fields.Field("expires", base.Deadline(spec.GetExpiresAt()))
+	if grant.InForce == nil || base.HasEnded(grant) {
+		addOwnTerms(&fields, grant)
+	} else {
+		addTermsInForce(&fields, grant)
+	}
 	fields.Field("tainted by", phrase.Each(grant.Taint, phrase.Taint)...)
 	fields.Field("revision", fmt.Sprintf("%d, by %s at %s", grant.Revision, grant.UpdatedBy, phrase.Time(grant.UpdatedAt)))
 	fields.Field("note", grant.Note)
