@@ -3,6 +3,7 @@ package pdp
 import (
 	"cmp"
 	"context"
+	"iter"
 	"slices"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
@@ -22,7 +23,7 @@ func (e *Engine) ListNotices(ctx context.Context, req *remitv1.ListNoticesReques
 	if err := cmp.Or(err, pageErr, searchErr, needRoleOrUser(scope.Caller, operator, auditor)); err != nil {
 		return nil, err
 	}
-	found, err := list[*remitv1.Notice, *remitv1.Notice]{
+	notices := list[*remitv1.Notice, *remitv1.Notice]{
 		stretch: state.Stretch{Series: state.NewestNotices},
 		records: (*state.Snapshot).Notices,
 		selects: func(_ *state.Snapshot, notice *remitv1.Notice) bool {
@@ -30,7 +31,12 @@ func (e *Engine) ListNotices(ctx context.Context, req *remitv1.ListNoticesReques
 			return ofKind && maySeeNotice(scope.Caller, notice) && text.inNotice(notice)
 		},
 		describe: func(_ *state.Snapshot, notice *remitv1.Notice) *remitv1.Notice { return notice },
-	}.read(ctx, e, scope, p)
+	}
+	if id, whole := ident.Parse(ident.Notice, req.GetSearch()); whole && id.Tenant != "" && id.Tenant == string(scope.Tenant) {
+		// A whole ID is looked up, so that the notice's age does not matter.
+		notices.records = func(snap *state.Snapshot, _ string) iter.Seq2[string, *remitv1.Notice] { return one(snap.Notice(req.Search)) }
+	}
+	found, err := notices.read(ctx, e, scope, p)
 	return result(&remitv1.ListNoticesResponse{Notices: found.items, NextPageToken: found.nextToken, Count: found.count}, err)
 }
 

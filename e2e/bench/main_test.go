@@ -24,6 +24,7 @@ var (
 	turn    = flag.Duration("turn", time.Second, "how long one turn lasts")
 	sustain = flag.Duration("sustain", 10*time.Minute, "how long memory is watched under load")
 	stored  = flag.Int("stored", 1_000_000, "whole calls in the full store")
+	stores  = flag.String("stores", "", "keep the console's filled stores at this absolute `path`, and use them again for a day")
 	release = flag.String("release", "", "the absolute `path` of the last release's binary")
 	binary  = flag.String("binary", "", "measure the remit binary at this absolute `path`, in place of one built from this tree")
 	against = flag.String("against", "", "in place of the rows, compare with the remit binary at this absolute `path`")
@@ -57,12 +58,14 @@ type plan struct {
 	turn    time.Duration
 	sustain time.Duration
 	stored  int
+	stores  string // may be empty
 	only    *regexp.Regexp
 }
 
 func (p *plan) run() {
 	groups := []func(*plan){
-		authorizeRows, profileRow, writingRows, idleRows, validateRow, diffRow, usageRow, gatewayRows, isolationRow, hookRow,
+		authorizeRows, profileRow, writingRows, idleRows, validateRow, diffRow, usageRow, consoleRow,
+		gatewayRows, isolationRow, hookRow,
 	}
 	for _, group := range groups {
 		group(p)
@@ -81,6 +84,7 @@ func BenchmarkAgainstPeers(b *testing.B) {
 		turn:    *turn,
 		sustain: *sustain,
 		stored:  *stored,
+		stores:  *stores,
 		only:    regexp.MustCompile("(?i)" + *only),
 	}
 	if *against != "" {

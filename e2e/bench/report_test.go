@@ -40,6 +40,7 @@ const (
 	hookTime
 	usageTime
 	diffTime
+	consoleTime
 )
 
 type row struct {
@@ -56,6 +57,7 @@ type report struct {
 	rows    []row
 	servers []string
 	loads   []string // the lines of the isolation row's own table
+	pages   []string // and of the console row's
 	notes   []string
 }
 
@@ -87,6 +89,8 @@ func newReport() *report {
 		usageTime: {name: "Usage over ten times the calls, time against the usual", target: 2, atMost: true},
 		hookTime:  {name: "The hook before a call, time against starting an empty Node script", target: 0.5, atMost: true},
 		diffTime:  {name: "`remit diff` of a change to one policy, time against validating both bundles", target: 2, atMost: true},
+
+		consoleTime: {name: "The console's pages on ten times the store, time of the worst against the usual", target: 2, atMost: true},
 	}}
 }
 
@@ -150,6 +154,7 @@ func (r *report) print(out io.Writer, folder string) {
 	printTable(out, "| Row | Release | Measured | Target | Result", rows)
 	printTable(out, "| Server | Callers | Requests a second | Median latency | CPU a request | Private memory", r.servers)
 	printTable(out, "| Load | Requests answered | Cores used | Idle median | Idle 99th | Loaded median | Loaded 99th | Ratio", r.loads)
+	printTable(out, "| Page | A tenth: time | CPU | The whole store: time | CPU | Ratio of times", r.pages)
 	fmt.Fprintln(out)
 	for _, note := range r.notes {
 		fmt.Fprintln(out, note)

@@ -229,9 +229,9 @@ func revoking(t *testing.T, o office) {
 	equal(t, o.Run("grants", "revise", parent.Id, "--label", "triage", "--note", "Named at last.").Code, 0)
 
 	o.olga.open(o.url("grants"))
-	o.olga.follow(".tree > li:has(.tree a[href$='" + child.Id + "']) > .node a")
-	holds(t, o.olga.text(".node.current"), "5 spent", "2 held", "13 left of 20 usd")
-	equal(t, eval[string](o.olga, `[...document.querySelectorAll(".current rect")].map(r => r.getAttribute("width")).join()`), "25,10")
+	o.olga.follow(".node:has(.name[href$='" + child.Id + "']) .muted a")
+	holds(t, o.olga.text("#spendable"), "5 spent", "2 held", "13 left of 20 usd")
+	equal(t, eval[string](o.olga, `[...document.querySelectorAll("#spendable rect")].map(r => r.getAttribute("width")).join()`), "25,10")
 	holds(t, o.olga.text("#history"), "Label: none → triage", "Named at last.", "Issued by admin")
 	o.olga.click("#revoke summary")
 	o.olga.fill("#revoke [name=note]", "It went astray.")

@@ -51,6 +51,6 @@ func TestASecondMakeRunAddsNoGrantsAndSaysWhetherARequestWaits(t *testing.T) {
 	printed = d.playDemo()
 	lacks(t, printed, "A refund waits")
 	greta.useLink(linkIn(printed)).is(t, http.StatusSeeOther)
-	equal(t, strings.Count(greta.get("grants").is(t, http.StatusOK, "60 held").body, "month-end"), 1)
+	equal(t, strings.Count(greta.get("grants").is(t, http.StatusOK, "60 held").body, "</a> <bdi>month-end"), 1)
 	greta.get("activity").is(t, http.StatusOK, "Unknown outcomes", "1 deny")
 }

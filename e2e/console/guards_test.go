@@ -1,10 +1,8 @@
 package console
 
 import (
-	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -168,7 +166,7 @@ func TestWithoutARoleAPersonHasOnlyTheirOwn(t *testing.T) {
 	dana.get("activity").is(t, http.StatusForbidden)
 	dana.get("calls/"+call).is(t, http.StatusForbidden)
 	dana.post("emergency", "kind", "all", "tenant", "acme").is(t, http.StatusForbidden)
-	d.visitorWith(d.keyOf("omar", "acme", operator)).get("activity").is(t, http.StatusOK, "Recent calls", "committed")
+	d.visitorWith(d.keyOf("omar", "acme", operator)).get("activity").is(t, http.StatusOK, "<h2>Calls", "committed")
 
 	dana.get("approvals/"+reset.Id).is(t, http.StatusOK, "has no identity provider")
 	dana.post("approvals/"+reset.Id, "answer", "approve", "digest", reset.Digest).is(t, http.StatusForbidden, "needs a second factor")
@@ -187,9 +185,7 @@ func TestActivityIsFilteredAndPaged(t *testing.T) {
 	}
 	d.authorize(callOf(grant, "get_ticket", `{"ticket_id":"T-2"}`))
 	rows := func(page string) int { return strings.Count(page, `href="/console/calls/`) }
-	first := olga.get("activity").is(t, http.StatusOK, "60 allow", "1 deny").body
-	older := regexp.MustCompile(`href="/console/(activity\?until=[^"#]+)`).FindStringSubmatch(first)[1]
-	equal(t, fmt.Sprint(rows(first), rows(olga.get(older).body)), "50 11")
+	olga.get("activity").is(t, http.StatusOK, "60 allow", "1 deny", "50 of 61 shown")
 	for query, want := range map[string]int{
 		"verdict=deny":                1,
 		"tool=get_ticket&period=1h":   1,
@@ -199,7 +195,7 @@ func TestActivityIsFilteredAndPaged(t *testing.T) {
 		equal(t, rows(olga.get("activity?"+query).is(t, http.StatusOK).body), want)
 	}
 	for _, page := range []string{
-		"activity?verdict=maybe", "activity?until=soon", "activity?tenant=%ff", "activity?tool=%ff", "grants?page=%21", "grants?%zz",
+		"activity?verdict=maybe", "activity?tenant=%ff", "activity?tool=%ff", "grants?grants-page=%21", "grants?%zz",
 	} {
 		olga.get(page).is(t, http.StatusBadRequest)
 	}

@@ -7,65 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"google.golang.org/protobuf/proto"
-
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/client/phrase"
 	"github.com/remit-pdp/remit/internal/value/fault"
 )
-
-const (
-	maxWaiting = 200
-	maxRecent  = 20
-	maxNotices = 50
-)
-
-type inboxData struct {
-	Tenants         tenancy
-	Waiting, Others merged[*remitv1.Approval]
-	Reusable        merged[*remitv1.Approval]
-	Notices         merged[*remitv1.Notice]
-}
-
-func (v *visit) inboxPage() (err error) {
-	var data inboxData
-	data.Tenants, err = v.tenancy()
-	if err != nil {
-		return err
-	}
-	data.Waiting, err = v.newestApprovals(data.Tenants, &remitv1.ListApprovalsRequest{Answerable: true}, maxWaiting)
-	if err != nil {
-		return err
-	}
-	slices.SortStableFunc(data.Waiting.Items, func(a, b *remitv1.Approval) int {
-		return a.ExpiresAt.AsTime().Compare(b.ExpiresAt.AsTime())
-	})
-	data.Reusable, err = v.newestApprovals(data.Tenants, &remitv1.ListApprovalsRequest{Reusable: true}, maxWaiting)
-	if err != nil {
-		return err
-	}
-	data.Others, err = v.newestApprovals(data.Tenants, &remitv1.ListApprovalsRequest{}, maxRecent+len(data.Waiting.Items))
-	if err != nil {
-		return err
-	}
-	data.Others.Items = slices.DeleteFunc(data.Others.Items, awaitsMe)
-	data.Notices, err = newest(data.Tenants, maxNotices, (*remitv1.Notice).GetTime, func(tenant string) (listed[*remitv1.Notice], error) {
-		request := &remitv1.ListNoticesRequest{Tenant: tenant, Kind: remitv1.NoticeKind_NOTICE_KIND_CALL}
-		return fetch(v.ctx, v.admin.ListNotices, request, (*remitv1.ListNoticesResponse).GetNotices, maxNotices)
-	})
-	if err != nil {
-		return err
-	}
-	return v.show("inbox", "Approvals", data)
-}
-
-func (v *visit) newestApprovals(tenants tenancy, filter *remitv1.ListApprovalsRequest, limit int) (merged[*remitv1.Approval], error) {
-	return newest(tenants, limit, (*remitv1.Approval).GetCreatedAt, func(tenant string) (listed[*remitv1.Approval], error) {
-		request := proto.CloneOf(filter)
-		request.Tenant = tenant
-		return fetch(v.ctx, v.approvals.ListApprovals, request, (*remitv1.ListApprovalsResponse).GetApprovals, limit)
-	})
-}
 
 func awaitsMe(request *remitv1.Approval) bool {
 	return request.AnswerableTier != remitv1.Tier_TIER_UNSPECIFIED

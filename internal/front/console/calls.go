@@ -11,8 +11,6 @@ import (
 	"github.com/remit-pdp/remit/internal/value/ident"
 )
 
-const maxStoryEntries = 200
-
 // callData is a call's story. Its head is what all the entries say of the call together.
 type callData struct {
 	ID, Tenant, Tool, User    string
@@ -44,7 +42,7 @@ func (v *visit) callPage() error {
 	if !ok || id.Tenant == "" || !v.me.Covers(id.Tenant) {
 		return errMissing
 	}
-	entries, more, err := v.listEntries(&remitv1.ListEntriesRequest{Tenant: id.Tenant, DecisionId: data.ID}, maxStoryEntries)
+	entries, more, err := v.readEntries(&remitv1.ListEntriesRequest{Tenant: id.Tenant, DecisionId: data.ID})
 	if err != nil {
 		return err
 	} else if len(entries) == 0 {

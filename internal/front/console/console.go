@@ -106,6 +106,7 @@ func (c *Console) route() {
 	handle("GET", "/bundles", signedIn((*visit).bundlesPage))
 	handle("GET", "/bundles/{digest}/{version}", signedIn((*visit).bundlePage))
 	handle("GET", "/emergency", signedIn((*visit).emergencyPage))
+	handle("GET", "/search", signedIn((*visit).searchPage))
 	handle("GET", "/banner", signedIn((*visit).bannerPage))
 	handle("GET", "/", signedIn((*visit).missingPage))
 

@@ -5,18 +5,21 @@ import (
 	"github.com/remit-pdp/remit/internal/client/phrase"
 )
 
-const maxHalts = 200
-
-func (v *visit) listHalts() (listed[*remitv1.Halt], error) {
-	return fetch(v.ctx, v.admin.ListHalts, &remitv1.ListHaltsRequest{}, (*remitv1.ListHaltsResponse).GetHalts, maxHalts)
+// haltBanner is the widest halt, and how many others there are.
+type haltBanner struct {
+	Widest *remitv1.Halt // nil if nothing is halted
+	Others pager
 }
 
-// maxListedTenants is how many tenants a halt form offers in a list. With more, the name is typed.
-const maxListedTenants = 100
+func (v *visit) haltBanner() (haltBanner, error) {
+	response, err := v.admin.ListHalts(v.ctx, &remitv1.ListHaltsRequest{WidestFirst: true, Count: true, PageSize: 1})
+	others := &remitv1.Count{Items: max(response.GetCount().GetItems()-1, 0), Incomplete: response.GetCount().GetIncomplete()}
+	return haltBanner{last(response.GetHalts()), pager{Count: others}}, err
+}
 
 type emergencyData struct {
 	Halts   paged[*remitv1.Halt]
-	Tenants []string // empty if they are too many to list
+	Tenants tenantChoice
 }
 
 func (v *visit) emergencyPage() (err error) {
@@ -26,12 +29,9 @@ func (v *visit) emergencyPage() (err error) {
 	if err != nil {
 		return err
 	}
-	tenants, err := v.admin.ListTenants(v.ctx, &remitv1.ListTenantsRequest{PageSize: maxListedTenants})
+	data.Tenants, err = v.tenantChoice()
 	if err != nil {
 		return err
-	}
-	if tenants.NextPageToken == "" {
-		data.Tenants = tenants.Tenants
 	}
 	return v.show("emergency", "Emergency", data)
 }

@@ -4,14 +4,7 @@ import remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 
 // inForcePage lists the approvals that allow later calls.
 func (v *visit) inForcePage() error {
-	request := &remitv1.ListApprovalsRequest{
-		Tenant:       v.query("tenant"),
-		AllTenants:   true,
-		Search:       v.query("q"),
-		Reusable:     true,
-		SoonestFirst: true,
-	}
-	approvals, err := readPage(v, "in-force", v.approvals.ListApprovals, request, (*remitv1.ListApprovalsResponse).GetApprovals)
+	approvals, err := v.requests("in-force", &remitv1.ListApprovalsRequest{Reusable: true, SoonestFirst: true})
 	if err != nil {
 		return err
 	}

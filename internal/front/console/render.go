@@ -33,7 +33,7 @@ type page struct {
 	Me           person
 	FormToken    string
 	SubmissionID string
-	Halts        listed[*remitv1.Halt]
+	Halts        haltBanner
 	Flash        *message
 	Problem      *problem
 	Data         any
@@ -72,7 +72,7 @@ func (v *visit) show(name, title string, data any) (err error) {
 	if v.me.Name != "" {
 		p.FormToken = v.formToken()
 		// A page without its banner would say that nothing is halted.
-		p.Halts, err = v.listHalts()
+		p.Halts, err = v.haltBanner()
 		if err != nil {
 			return err
 		}
@@ -144,7 +144,12 @@ func (c *Console) functions() template.FuncMap {
 		"tierMeaning":    func(tier remitv1.Tier) string { return phrase.TierMeanings[tier] },
 		"classMeaning":   func(class remitv1.Class) string { return phrase.ClassMeanings[class] },
 		"approvalState":  client.EnumName[remitv1.ApprovalState],
-		"grantState":     client.EnumName[remitv1.GrantState],
+		"grantState":     phrase.GrantState,
+		"partlyHalted":   phrase.PartlyHalted,
+		"lostTools":      phrase.LostTools,
+		"someTools":      someTools,
+		"balanceOf":      balanceOf,
+		"isOfCall":       isOfCall,
 		"callState":      client.EnumName[remitv1.CallState],
 		"verdict":        client.EnumName[remitv1.Verdict],
 		"reason":         client.EnumName[remitv1.Reason],

@@ -15,12 +15,6 @@ import (
 	"github.com/remit-pdp/remit/internal/value/ident"
 )
 
-const (
-	// maxRunReads bounds what one page reads of a run. A read has at most entriesPerRead entries, and about a megabyte.
-	maxRunReads    = 3
-	entriesPerRead = 1000
-)
-
 type runData struct {
 	ID, Tenant  string
 	User, Agent string
@@ -43,11 +37,10 @@ func (v *visit) runPage() (err error) {
 		return errMissing
 	}
 	data.Tenant = id.Tenant
-	found, err := v.grants.GetGrant(v.ctx, &remitv1.GetGrantRequest{GrantId: data.ID})
+	data.Grant, err = v.grantInForce(data.ID)
 	if err != nil && status.Code(err) != codes.NotFound {
 		return err
 	}
-	data.Grant = found.GetGrant()
 	if data.Grant != nil && data.Grant.RunId != data.ID {
 		return v.redirectToRunOf(data.Grant)
 	}
@@ -83,29 +76,11 @@ func (v *visit) runEntries(run runData) (entries []*audit.Entry, more bool, _ er
 		RunId:       run.ID,
 		Kinds:       phrase.Each(timeline.Kinds, func(kind audit.Kind) string { return string(kind) }),
 		NewestFirst: true,
-		PageSize:    entriesPerRead,
 	}
 	if !run.Until.IsZero() {
 		request.Until = timestamppb.New(run.Until)
 	}
-	for range maxRunReads {
-		response, err := v.audit.ListEntries(v.ctx, request)
-		if err != nil {
-			return nil, false, err
-		}
-		for _, line := range response.EntriesJson {
-			entry, err := audit.Decode([]byte(line))
-			if err != nil {
-				return nil, false, err
-			}
-			entries = append(entries, entry)
-		}
-		request.PageToken = response.NextPageToken
-		if request.PageToken == "" {
-			break
-		}
-	}
-	return entries, request.PageToken != "", nil
+	return v.readEntries(request)
 }
 
 func (d *runData) add(v *visit, entries []*audit.Entry, more bool) {

@@ -21,8 +21,6 @@ const (
 	callsMeasure = "calls"
 	// maxUsageDays is as many as the API adds up one by one.
 	maxUsageDays = 400
-	// maxTenantChoices is as many as a person can pick from. With more, they type the name.
-	maxTenantChoices = 100
 )
 
 type usageData struct {
@@ -61,11 +59,11 @@ func (v *visit) usagePage() error {
 	if !v.me.Watcher() {
 		return refusal(http.StatusForbidden, "Usage is for operators and auditors.")
 	}
-	tenants, err := v.admin.ListTenants(v.ctx, &remitv1.ListTenantsRequest{PageSize: maxTenantChoices})
+	tenants, err := v.tenantChoice()
 	if err != nil {
 		return err
 	}
-	data := usageData{Tenants: tenants.Tenants, TypeTenant: tenants.NextPageToken != "", Name: v.r.URL.Query().Get("name")}
+	data := usageData{Tenants: tenants.Names, TypeTenant: tenants.TooMany, Name: v.r.URL.Query().Get("name")}
 	request, err := v.usageRequest(data)
 	if err != nil {
 		return err

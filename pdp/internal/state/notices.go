@@ -41,6 +41,13 @@ func (s *Snapshot) Notices(after string) iter.Seq2[string, *remitv1.Notice] {
 	}
 }
 
+// Notice returns nil if the tenant keeps none with this ID.
+func (s *Snapshot) Notice(id string) *remitv1.Notice {
+	notice, err := notify.Get(s.tx, string(s.Tenant), id)
+	s.Fail(err)
+	return notice
+}
+
 // Notify stores a notice and queues it for its channels, together with the change that causes it.
 func (w *Writer) Notify(notice Notice) {
 	notice.Id = ident.New(ident.Notice, string(w.Tenant), w.Time())

@@ -146,6 +146,7 @@ function showCharge(event) {
 refreshButton?.addEventListener("click", showHeldBack);
 document.addEventListener("click", ignoreMisaimedTap, true);
 document.addEventListener("input", showCharge);
+for (const field of document.querySelectorAll("[data-zone]")) field.setAttribute("value", Intl.DateTimeFormat().resolvedOptions().timeZone);
 localizeTimes(document);
 countDown();
 setInterval(() => countDown(), 1000);
