@@ -1,4 +1,4 @@
-# `make` alone lists the targets. They need Python 3.11 or later, as the frameworks do. `test` also needs Go, unless
+# `make` alone lists the targets. They need Python 3.11 or later, as LangChain and Pydantic AI do. `test` also needs Go, unless
 # REMIT_BIN names a built remit.
 SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
