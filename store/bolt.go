@@ -152,6 +152,9 @@ func (b *boltBackend) commit(writes *overlay) error {
 	}
 	defer b.end(tx)
 	id := tx.ID()
+	if id%forgetAllocationsEvery == 0 {
+		forgetAllocations(tx)
+	}
 	err = commitWrites(tx, writes)
 	if err == nil {
 		b.lastCommit.Store(int64(id))

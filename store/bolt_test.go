@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -190,4 +191,23 @@ func TestReadsDoNotAllocate(t *testing.T) {
 		}
 		return nil
 	}))
+}
+
+func TestNotesOfReusedPagesDoNotPileUp(t *testing.T) {
+	db, err := OpenTemp(t.Context())
+	must(t, err)
+	defer db.Close()
+	const commits = 8 * forgetAllocationsEvery
+	page := noise(os.Getpagesize() / 3)
+	for i := range commits {
+		put(t, db, "t", fmt.Sprintf("k%06d", i), page)
+	}
+	notes := allocationNotes(db.backend.(*boltBackend).db)
+	if !notes.IsValid() {
+		t.Fatal("this version of bbolt keeps no such notes; see whether it still needs forgetAllocations")
+	}
+	if notes.Len() > forgetAllocationsEvery {
+		t.Errorf("%d commits left %d notes", commits, notes.Len())
+	}
+	must(t, db.Check(t.Context()))
 }
