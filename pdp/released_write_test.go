@@ -35,7 +35,7 @@ var recordKinds = map[store.Space][]string{
 		runPrefix, approvalPrefix, callPrefix, inFlightPrefix, idempotencyPrefix, duePrefix, "t",
 		blobPrefix, blobPiecePrefix, counterScanKey, entityChangesPrefix, grantIndexPrefix + "l", grantIndexPrefix + "e",
 		usagePrefix + "d", usagePrefix + "m", usageNotePrefix, receiptPrefix,
-		"Lc", "Ld", "Le", "Lh", "Li", "Lo", "Lp", "Lr", "Ls", "Lt", "Nn", "Nq",
+		"Lc", "Ld", "Le", "Lh", "Li", "Lo", "Lp", "Lr", "Ls", "Lt", "Lz", "Nn", "Nq",
 	},
 }
 

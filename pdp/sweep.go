@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/remit-pdp/remit/internal/engine/audit"
@@ -38,36 +39,54 @@ func (e *Engine) keepSweeping(ctx context.Context, every time.Duration) {
 		if wait {
 			continue
 		}
-		err := e.sweep(ctx)
+		idleTime, err := e.timedSweep(ctx)
 		if err != nil && !failing && ctx.Err() == nil {
 			e.logger.Error("tidying failed, and will be tried again", "error", err.Error())
 		}
 		failing = err != nil
-		pause = min(max(every, sweepRestFactor*time.Since(began)), maxSweepPause)
+		pause = min(max(every, sweepRestFactor*idleTime), maxSweepPause)
 	}
 }
 
 // sweep tidies everything that is due. One tenant's failure does not stop the others.
 func (e *Engine) sweep(ctx context.Context) error {
-	spaces, err := e.db.Spaces(ctx)
-	errs := []error{err, e.credentials.SaveUses(ctx)}
-	for _, space := range spaces {
-		if space != store.System && ctx.Err() == nil {
-			errs = append(errs, e.state.Sweep(ctx, space, settle.Overdue), e.sweepLog(ctx, space))
-		}
-	}
-	return errors.Join(errs...)
+	_, err := e.timedSweep(ctx)
+	return err
 }
 
-// sweepLog indexes what a log has gained, and prunes it whenever more has become due.
+// timedSweep is sweep, and estimates how long it would have taken with nothing to do. A busy tenant's work does not count
+// in that, since a rest would only let it pile up.
+func (e *Engine) timedSweep(ctx context.Context) (idleTime time.Duration, err error) {
+	spaces, err := e.db.Spaces(ctx)
+	errs := []error{err, e.credentials.SaveUses(ctx)}
+	var times []time.Duration
+	for _, space := range spaces {
+		if space != store.System && ctx.Err() == nil {
+			began := time.Now()
+			errs = append(errs, e.state.Sweep(ctx, space, settle.Overdue), e.sweepLog(ctx, space))
+			times = append(times, time.Since(began))
+		}
+	}
+	if len(times) > 0 {
+		slices.Sort(times)
+		idleTime = times[(len(times)-1)/2] * time.Duration(len(times))
+	}
+	return idleTime, errors.Join(errs...)
+}
+
+// sweepLog indexes and packs what a log has gained, and prunes it whenever more has become due.
 func (e *Engine) sweepLog(ctx context.Context, space store.Space) error {
 	var retention audit.Retention
 	err := e.state.View(ctx, state.Scope{}, func(snap *state.Snapshot) error {
 		retention = audit.Retention(snap.Bundle.Settings.Retention)
 		return nil
 	})
+	log := audit.Log{DB: e.db, Space: space}
 	if err == nil {
-		err = e.pruneOrIndex(ctx, audit.Log{DB: e.db, Space: space}, retention)
+		err = e.pruneOrIndex(ctx, log, retention)
+	}
+	if err == nil || errors.Is(err, audit.ErrUnfinished) {
+		err = log.Pack(ctx)
 	}
 	if err != nil && !errors.Is(err, audit.ErrUnfinished) {
 		return fmt.Errorf("%s: %w", audit.Name(space), err)

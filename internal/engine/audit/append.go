@@ -41,7 +41,7 @@ func appendBodies(tx *store.Tx, space store.Space, bodies []byte) (last line, er
 	}
 	tenant := appendTenant(nil, space)
 	frameBytes := len(indexMember) + maxIndexDigits + len(tenant) + sealBytes
-	chunks := chunker{to: tx, space: space}
+	chunks := chunker{tx: tx, space: space}
 	bytesLeft := len(bodies)
 	for members := range bytes.Lines(bodies) {
 		start := chunks.reserve(frameBytes+len(members), frameBytes+bytesLeft)
@@ -65,15 +65,9 @@ func appendTenant(b []byte, space store.Space) []byte {
 	return b
 }
 
-// writer is a transaction, or the writes that are collected for one.
-type writer interface {
-	Put(space store.Space, key, value []byte)
-	Delete(space store.Space, key []byte)
-}
-
-// chunker packs consecutive lines into stored values.
+// chunker joins consecutive lines into stored values.
 type chunker struct {
-	to    writer
+	tx    *store.Tx
 	space store.Space
 	data  []byte
 	end   int64 // the index that follows data
@@ -102,7 +96,7 @@ func (c *chunker) endLine(data []byte, end int64) {
 
 func (c *chunker) flush() {
 	if len(c.data) > 0 {
-		c.to.Put(c.space, key(chunkKeys, c.end-1), c.data)
+		c.tx.Put(c.space, key(chunkKeys, c.end-1), c.data)
 	}
 	c.data = nil
 }

@@ -1,6 +1,8 @@
 package audit
 
 import (
+	"slices"
+
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/remit-pdp/remit/store"
@@ -8,7 +10,7 @@ import (
 
 // compactor rewrites a segment, with gaps for the entries that it drops.
 type compactor struct {
-	chunker
+	packer
 	drop func(line) bool
 	// signed has the sizes of checkpoints. No gap spans one, or its root could not be computed again.
 	signed map[int64]bool
@@ -17,7 +19,7 @@ type compactor struct {
 
 // compact reads a segment from tx, and gives the writes that replace it to another writer.
 func compact(tx *store.Tx, to writer, space store.Space, segment int64, drop func(line) bool) error {
-	c := compactor{chunker: chunker{to: to, space: space}, drop: drop, signed: map[int64]bool{}}
+	c := compactor{packer: packer{to: to, space: space}, drop: drop, signed: map[int64]bool{}}
 	start, stop := segment*segmentSize, (segment+1)*segmentSize
 	checkpoints := store.Range{Prefix: key(signedKeys), After: key(signedKeys, start)}
 	err := tx.Scan(space, checkpoints, func(key, _ []byte) (bool, error) {
@@ -91,8 +93,7 @@ func (c *compactor) writeGaps() {
 }
 
 func (c *compactor) write(l line) {
-	c.reserve(len(l.text)+1, chunkBytes/8)
-	c.endLine(append(c.data, l.text...), l.end())
+	c.add(slices.Concat(l.text, newline), l.end())
 }
 
 func (c *compactor) finish() {

@@ -15,6 +15,7 @@ import (
 func TestEveryFieldComesBack(t *testing.T) {
 	e := refund()
 	e.Tier, e.TraceID, e.Masked, e.Derived, e.IdempotencyKey, e.Purpose = 3, "trace", true, `{"n":1e400}`, "key", "why"
+	e.ActorUser = "dana"
 	e.Reason, e.Detail, e.Shadow = remitv1.Reason_REASON_GRANT_REVOKED, "detail", []string{"a", ""}
 	e.ShadowVerdict, e.Tainted, e.Replayed, e.Facts = remitv1.Verdict_VERDICT_DENY, true, true, `[{"a":"\u00e9<"}]`
 	e.ApprovalID, e.Approvers = "approval", []Approver{{"olga", 3, "digest", true}, {User: "omar"}}

@@ -15,7 +15,7 @@ import (
 // segmentsAtOnce keeps one log's backlog from holding up the work on others.
 const segmentsAtOnce = 512
 
-// ErrUnfinished means that Index or Prune did a share of its work, and should be called again.
+// ErrUnfinished means that Index, Pack or Prune did a share of its work, and should be called again.
 var ErrUnfinished = errors.New("more segments are waiting")
 
 // Index summarizes the segments that have filled since it last ran. Lookups read what it has not reached.

@@ -13,7 +13,7 @@ import (
 //
 //	c size                   nothing: a checkpoint of this size was signed
 //	d period segment         postings of the decisions minted in the period
-//	e last index             a chunk: lines, each ended by a newline, all of one segment
+//	e last index             a chunk: lines, each ended by a newline, all of one segment; it may be packed
 //	h                        the head: size, then the frontier's hashes, widest first
 //	i                        how many segments are indexed
 //	o class oldest segment   nothing: when the segment's oldest entry of a retention class was made
@@ -21,6 +21,7 @@ import (
 //	r period segment         postings of the runs begun in the period
 //	s segment                the times of the segment's earliest and latest entries
 //	t tlog.StoredHashIndex   the hash of a full subtree of tileLevel or above
+//	z                        the index before which the chunks are packed
 //
 // Appending writes only e, h and t.
 const (
@@ -34,6 +35,7 @@ const (
 	runKeys      = 'r'
 	spanKeys     = 's'
 	treeKeys     = 't'
+	packedKeys   = 'z'
 )
 
 const (

@@ -16,8 +16,8 @@ type prunePlan struct {
 	writes  writeList
 
 	// What the snapshot showed. Appending and signing change nothing else that the plan relies on.
-	wasFull     bool
-	lastPruning int64
+	wasFull bool
+	version segmentVersion
 }
 
 // planPruning returns nil if nothing can be pruned now.
@@ -34,7 +34,7 @@ func planPruning(tx *store.Tx, space store.Space, cutoffs Cutoffs, now time.Time
 	if p.wasFull && segment >= indexed {
 		return nil, nil // Someone may be summarizing it.
 	}
-	p.lastPruning, err = lastPruning(tx, space, segment)
+	p.version, err = versionOf(tx, space, segment)
 	if err != nil {
 		return nil, err
 	}
@@ -70,33 +70,20 @@ func (p *prunePlan) dropDue(tx *store.Tx, cutoffs Cutoffs) error {
 	return err
 }
 
-// apply does nothing if the segment has filled or been pruned since the snapshot. Prune then plans again.
+// apply does nothing if the segment has filled, or been pruned or packed, since the snapshot. Prune then plans again.
 func (p *prunePlan) apply(tx *store.Tx) error {
 	size, err := Size(tx, p.space)
 	if err != nil {
 		return err
 	}
-	last, err := lastPruning(tx, p.space, p.segment)
+	version, err := versionOf(tx, p.space, p.segment)
 	if err != nil {
 		return err
 	}
 	isFull := p.segment < size/segmentSize
-	if isFull != p.wasFull || last != p.lastPruning {
+	if isFull != p.wasFull || version != p.version {
 		return nil
 	}
-	for _, write := range p.writes {
-		write(tx)
-	}
+	p.writes.apply(tx)
 	return logPruning(tx, p.space, p.pruning, p.now)
-}
-
-// writeList is a writer that keeps its writes, in order, for a later transaction.
-type writeList []func(*store.Tx)
-
-func (w *writeList) Put(space store.Space, key, value []byte) {
-	*w = append(*w, func(tx *store.Tx) { tx.Put(space, key, value) })
-}
-
-func (w *writeList) Delete(space store.Space, key []byte) {
-	*w = append(*w, func(tx *store.Tx) { tx.Delete(space, key) })
 }

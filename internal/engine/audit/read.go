@@ -19,13 +19,20 @@ func Read(tx *store.Tx, space store.Space, from int64, fn func(index int64, entr
 	})
 }
 
-// scanChunks calls fn for each chunk, starting with the one that holds an index.
-func scanChunks(tx *store.Tx, space store.Space, from int64, fn func(end int64, chunk []byte) (more bool, err error)) error {
+// chunksFrom is the chunk that holds an index, and all later ones.
+func chunksFrom(index int64) store.Range {
 	chunks := store.Range{Prefix: key(chunkKeys)}
-	if from > 0 {
-		chunks.After = key(chunkKeys, from-1)
+	if index > 0 {
+		chunks.After = key(chunkKeys, index-1)
 	}
-	return tx.Scan(space, chunks, func(key, chunk []byte) (bool, error) { return fn(lastNumber(key)+1, chunk) })
+	return chunks
+}
+
+// scanChunks calls fn with the lines of each chunk, starting with the one that holds an index.
+func scanChunks(tx *store.Tx, space store.Space, from int64, fn func(end int64, chunk []byte) (more bool, err error)) error {
+	return tx.Scan(space, chunksFrom(from), func(key, stored []byte) (bool, error) {
+		return fn(lastNumber(key)+1, unpack(stored))
+	})
 }
 
 // scanLines calls fn for each line that covers an index from from up to, but without, to.
@@ -74,15 +81,19 @@ func entryAt(tx *store.Tx, space store.Space, index int64) (text []byte, err err
 // scanLinesBack is scanLines, last line first.
 func scanLinesBack(tx *store.Tx, space store.Space, from, to int64, fn func(line) (more bool, err error)) error {
 	chunks := store.Range{Prefix: key(chunkKeys), Reverse: true}
-	err := scanChunks(tx, space, to-1, func(end int64, _ []byte) (bool, error) {
-		chunks.After = key(chunkKeys, end)
+	err := tx.Scan(space, chunksFrom(to-1), func(last, _ []byte) (bool, error) {
+		chunks.After = key(chunkKeys, lastNumber(last)+1)
 		return false, nil
 	})
 	if err != nil {
 		return err
 	}
-	return tx.Scan(space, chunks, func(key, chunk []byte) (bool, error) {
-		lines, err := parseChunk(lastNumber(key)+1, chunk)
+	return tx.Scan(space, chunks, func(key, stored []byte) (bool, error) {
+		end := lastNumber(key) + 1
+		if end <= from {
+			return false, nil
+		}
+		lines, err := parseChunk(end, unpack(stored))
 		for _, l := range slices.Backward(lines) {
 			if l.end() <= from {
 				return false, nil
