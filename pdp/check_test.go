@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/klauspost/compress/s2"
 	"google.golang.org/protobuf/proto"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
@@ -100,6 +101,11 @@ func edited[T any, P interface {
 	}
 }
 
+// unpacked damages the lines of a packed chunk of the log.
+func unpacked(damage func([]byte) []byte) func([]byte) []byte {
+	return func(pack []byte) []byte { return damage(must(s2.Decode(nil, pack[1:]))) }
+}
+
 // resealed changes a chunk's first entry, and puts its CRC right.
 func resealed(chunk []byte) []byte {
 	line, rest, _ := bytes.Cut(chunk, []byte("\n"))
@@ -112,6 +118,10 @@ func TestCheckNamesEachKindOfDamage(t *testing.T) {
 		checkpoint := r.oneOfEverything()
 		budget := slices.Max(slices.Collect(maps.Keys(r.stored("acme", "b"))))
 		run := slices.Max(slices.Collect(maps.Keys(r.stored("acme", "r"))))
+		keys := keyRootKey
+		if r.db.Replicated() {
+			keys = idempotencyPrefix
+		}
 		for _, c := range []struct {
 			space  store.Space
 			prefix string // of the first key that is damaged
@@ -140,7 +150,8 @@ func TestCheckNamesEachKindOfDamage(t *testing.T) {
 			{"acme", run, removed, "the entry for the open request"},
 			{"acme", "o", removed, "it is missing, and is needed by call"},
 			{"acme", "o", flipped, "it does not agree with call"},
-			{"acme", "i", removed, "paid\": it is missing"},
+			{"acme", keys, removed, "paid\": it is missing"},
+			{"acme", keys, garbled, "idempotency key"},
 			{"acme", "q", removed, "request ID \"once\": it is missing"},
 			{"acme", "X", removed, "an index entry of grant"},
 			{"acme", "d", removed, "the deadline at"},
@@ -148,9 +159,10 @@ func TestCheckNamesEachKindOfDamage(t *testing.T) {
 			{"acme", "D", flipped, "its content does not have its hash"},
 			{"acme", "D", removed, "pieces, but"},
 			{"acme", "Nn", garbled, "it cannot be decoded"},
-			{"acme", "Le", flipped, "has changed"},
+			{"acme", "Le", garbled, "has changed"},
+			{"acme", "Le", unpacked(flipped), "has changed"},
 			{"acme", "Le", removed, "stands where entry 0 should"},
-			{"acme", "Le", resealed, "entries are not those that the checkpoint"},
+			{"acme", "Le", unpacked(resealed), "entries are not those that the checkpoint"},
 			{"acme", "Lh", flipped, "the hash that its head has"},
 			{"acme", "Lh", garbled, "its head is unreadable"},
 			{"acme", "Lt", flipped, "entries 0 to 255 do not have the hash"},

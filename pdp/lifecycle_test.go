@@ -245,7 +245,7 @@ func TestNothingThatExpiredStaysStored(t *testing.T) {
 		}
 		for _, prefix := range []string{
 			grantPrefix, haltPrefix, historyPrefix, revisionPrefix, requestPrefix, budgetPrefix, counterPrefix,
-			runPrefix, approvalPrefix, callPrefix, inFlightPrefix, idempotencyPrefix, duePrefix,
+			runPrefix, approvalPrefix, callPrefix, inFlightPrefix, idempotencyPrefix, keyRootKey, duePrefix,
 			blobPrefix, blobPiecePrefix, entityChangesPrefix, grantIndexPrefix,
 		} {
 			if left := len(r.stored("acme", prefix)) + len(r.stored("$shared", prefix)); left > 0 {

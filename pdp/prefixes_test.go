@@ -27,6 +27,8 @@ const (
 	callPrefix          = "c"
 	inFlightPrefix      = "o"
 	idempotencyPrefix   = "i"
+	keyRootKey          = "v"
+	keyNodePrefix       = "I"
 	usagePrefix         = "U"
 	usageNotePrefix     = "V"
 	deadlinePrefix      = "W"

@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -32,12 +34,15 @@ var recordKinds = map[store.Space][]string{
 	store.Shared: {partPrefix, keyUsePrefix, sessionPrefix, counterPrefix, duePrefix, "t", "Le", "Lh"},
 	"acme": {
 		"!T", grantPrefix, entityPrefix, haltPrefix, historyPrefix, revisionPrefix, requestPrefix, budgetPrefix, counterPrefix,
-		runPrefix, approvalPrefix, callPrefix, inFlightPrefix, idempotencyPrefix, duePrefix, "t",
+		runPrefix, approvalPrefix, callPrefix, inFlightPrefix, duePrefix, "t",
 		blobPrefix, blobPiecePrefix, counterScanKey, entityChangesPrefix, grantIndexPrefix + "l", grantIndexPrefix + "e",
 		usagePrefix + "d", usagePrefix + "m", usageNotePrefix, receiptPrefix,
 		"Lc", "Ld", "Le", "Lh", "Li", "Lo", "Lp", "Lr", "Ls", "Lt", "Lz", "Nn", "Nq",
 	},
 }
+
+// The kinds of record that hold a tenant's idempotency keys, by back end.
+var keyKinds = map[string][]string{"bbolt": {keyRootKey, keyNodePrefix}, "postgres": {idempotencyPrefix}}
 
 func TestDataSetForAReleaseHoldsEveryKindOfRecord(t *testing.T) {
 	dir := t.TempDir()
@@ -73,11 +78,21 @@ func (r *rig) writeDataSet(dir, backEnd string) {
 	r.edit("remit.yaml", "window: 48h", "window: 24h")
 	r.fillAuthority(set)
 	r.fillCalls(set)
+	busy := r.issue(&spec{})
+	for i := range 70 { // The root of the tree of keys overflows, and passes the earlier keys down.
+		if i == 35 {
+			busy = r.issue(&spec{}) // A run may make only 50 calls.
+		}
+		r.runs(keyed(refund(busy, 1), "key "+strconv.Itoa(i)), "allow")
+	}
 	overran := r.committed(refund(r.issue(&spec{}), 1))
 	r.sweepNow()
 	r.ok(r.report(overran, succeeded, usd("2"))) // The sweeper has passed the call, so this leaves a note.
 	set.Checkpoint = must(r.GetCheckpoint(r.admin, &remitv1.GetCheckpointRequest{Tenant: "acme"})).Checkpoint
 	for space, prefixes := range recordKinds {
+		if space == "acme" {
+			prefixes = slices.Concat(prefixes, keyKinds[backEnd])
+		}
 		for _, prefix := range prefixes {
 			if len(r.stored(space, prefix)) == 0 {
 				r.Errorf("%s has no key that starts with %s", space, prefix)

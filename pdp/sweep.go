@@ -16,7 +16,7 @@ import (
 const (
 	sweepEvery    = 2 * time.Second
 	maxSweepPause = time.Minute
-	// sweepRestFactor keeps idle rounds over many tenants from taking more than a tenth of a processor.
+	// sweepRestFactor keeps idle rounds over many tenants from taking much more than a tenth of a processor.
 	sweepRestFactor = 10
 )
 
@@ -54,8 +54,8 @@ func (e *Engine) sweep(ctx context.Context) error {
 	return err
 }
 
-// timedSweep is sweep, and estimates how long it would have taken with nothing to do. A busy tenant's work does not count
-// in that, since a rest would only let it pile up.
+// timedSweep is sweep, and estimates from the quickest space how long it would have taken with nothing to do. A busy
+// tenant's work does not count in that, since a rest would only let it pile up.
 func (e *Engine) timedSweep(ctx context.Context) (idleTime time.Duration, err error) {
 	spaces, err := e.db.Spaces(ctx)
 	errs := []error{err, e.credentials.SaveUses(ctx)}
@@ -68,8 +68,7 @@ func (e *Engine) timedSweep(ctx context.Context) (idleTime time.Duration, err er
 		}
 	}
 	if len(times) > 0 {
-		slices.Sort(times)
-		idleTime = times[(len(times)-1)/2] * time.Duration(len(times))
+		idleTime = slices.Min(times) * time.Duration(len(times))
 	}
 	return idleTime, errors.Join(errs...)
 }

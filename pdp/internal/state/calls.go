@@ -37,14 +37,14 @@ func (c Calls) bySerial(serial string) *Call {
 // WithKey returns the call that holds an agent's idempotency key for a user, or nil. It is one that was committed, or
 // else the one that has the key's hold.
 func (c Calls) WithKey(user, agent, key string) *Call {
-	return c.keyHolder(c.s.get(c.s.Tenant, idempotencyKey(user, agent, key)))
+	return c.keyHolder(c.s.serialWithKey(idempotencyKey(user, agent, key)))
 }
 
-func (c Calls) keyHolder(serial []byte) *Call {
-	if serial == nil {
+func (c Calls) keyHolder(serial string) *Call {
+	if serial == "" {
 		return nil
 	}
-	call := c.bySerial(string(serial))
+	call := c.bySerial(serial)
 	switch {
 	case call == nil:
 		return nil
@@ -140,12 +140,12 @@ func (c CallWriter) takeKey(call *Call) {
 		return
 	}
 	own := ident.SerialOf(call.DecisionId)
-	serial := c.w.get(c.w.Tenant, call.IdempotencyKey)
-	if string(serial) == own {
+	serial := c.w.serialWithKey(call.IdempotencyKey)
+	if serial == own {
 		return
 	}
 	if holder := c.keyHolder(serial); holder == nil || !holder.WasCommitted() {
-		c.w.put(c.w.Tenant, call.IdempotencyKey, []byte(own))
+		c.w.storeKey(call.IdempotencyKey, own)
 	}
 }
 
@@ -154,8 +154,8 @@ func (c CallWriter) freeKey(call *Call) {
 	if len(call.IdempotencyKey) == 0 {
 		return
 	}
-	if string(c.w.get(c.w.Tenant, call.IdempotencyKey)) == ident.SerialOf(call.DecisionId) {
-		c.w.delete(c.w.Tenant, call.IdempotencyKey)
+	if c.w.serialWithKey(call.IdempotencyKey) == ident.SerialOf(call.DecisionId) {
+		c.w.removeKey(call.IdempotencyKey)
 	}
 }
 

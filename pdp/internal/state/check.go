@@ -11,7 +11,7 @@ import (
 	"github.com/remit-pdp/remit/store"
 )
 
-// A check reads each record once, in the order of the keys, and looks nothing up. What a record implies about another
+// A check reads each record once, in the order of the keys, and looks up only idempotency keys. What a record implies about another
 // it notes as a Sum, and the sums are compared at the end. So its memory does not grow with the store.
 
 // Findings takes what a Checker learns.
@@ -37,6 +37,7 @@ func NewChecker(findings Findings) *Checker { return &Checker{findings: findings
 // spaceCheck is the check of one space.
 type spaceCheck struct {
 	*Checker
+	tx     *store.Tx
 	space  store.Space
 	clock  int64          // of the space's latest change
 	tenant *record.Tenant // sorts before the calls that need it
@@ -52,7 +53,7 @@ func (c *Checker) Space(tx *store.Tx, space store.Space) (keys int64, err error)
 	if err != nil {
 		return 0, err
 	}
-	s := &spaceCheck{Checker: c, space: space, clock: numberIn(clock)}
+	s := &spaceCheck{Checker: c, tx: tx, space: space, clock: numberIn(clock)}
 	switch space {
 	case store.System:
 		c.findings.Add(newSum(space, []byte(systemKey), existence), Amounts{Least: 1}, "every server")

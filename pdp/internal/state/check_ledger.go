@@ -61,7 +61,7 @@ func (s *spaceCheck) call(value []byte) {
 	attempted := call.WasCommitted() && call.Outcome != int32(remitv1.Outcome_OUTCOME_NOT_ATTEMPTED)
 	remembered := call.State != Settled || s.latestSince(call.CommittedAt) < call.DueAt
 	if len(call.IdempotencyKey) > 0 && attempted && remembered {
-		s.needs(call.IdempotencyKey)
+		s.needsIdempotencyKey(call.IdempotencyKey)
 	}
 }
 

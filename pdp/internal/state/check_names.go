@@ -1,6 +1,7 @@
 package state
 
 import (
+	"encoding/hex"
 	"fmt"
 	"strings"
 	"time"
@@ -75,6 +76,8 @@ func describeKey(space store.Space, key []byte) string {
 		return "an index entry of approval request " + rest[max(len(rest)-ident.SerialChars, 0):]
 	case idempotencyPrefix:
 		return fmt.Sprintf("idempotency key %q", rest)
+	case keyRootKey, keyNodePrefix:
+		return fmt.Sprintf("the node %q of the tree of idempotency keys", hex.EncodeToString([]byte(rest)))
 	case requestPrefix:
 		return fmt.Sprintf("request ID %q", rest)
 	case counterPrefix:

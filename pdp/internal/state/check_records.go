@@ -83,6 +83,8 @@ func (s *spaceCheck) record(value []byte) {
 	case idempotencyPrefix:
 		s.stores(existence, 1)
 		s.needs(join(callPrefix, string(value)))
+	case keyRootKey, keyNodePrefix:
+		s.keyNode(value)
 	case usagePrefix:
 		s.usageSum(rest, value)
 	case usageNotePrefix:

@@ -46,6 +46,8 @@ import (
 //	        c CALL                Call
 //	        o CALL                each GRANT of a call in flight, which is one that is committed and not settled
 //	        i user agent key      CALL that holds an idempotency key, as a committed or a reserved one
+//	        v                     the root of a tree that holds such keys instead, which key_tree.go describes
+//	        I depth path          another node of that tree
 //	        U span by DAY name    Usage of a day or of a month, which usage.go describes
 //	        V CALL                UsageChanges that are not in those yet
 //	        f hash                Receipt of a form
@@ -56,6 +58,7 @@ const (
 	tenantKey  = "!T"
 	restoreKey = "R"
 	clockKey   = "t"
+	keyRootKey = "v" // beside the clock, whose page every change writes anyway
 
 	limitHistoriesKey = "M"
 	counterScanKey    = "m"
@@ -85,6 +88,7 @@ const (
 	callPrefix          = "c"
 	inFlightPrefix      = "o"
 	idempotencyPrefix   = "i"
+	keyNodePrefix       = "I"
 	usagePrefix         = "U"
 	usageNotePrefix     = "V"
 	receiptPrefix       = "f"
@@ -143,7 +147,6 @@ func inFlightCountKey(grantSerial string) []byte { return join(budgetPrefix, gra
 
 func runKey(runID string) []byte { return join(runPrefix, ident.SerialOf(runID), "t") }
 
-// idempotencyKey keeps the caller's key as it is, so that keys which sort by time are cheap to store.
 func idempotencyKey(user, agent, key string) []byte {
 	return append(withField(withField(join(idempotencyPrefix), user), agent), key...)
 }

@@ -37,7 +37,7 @@ func (s *Store) Prefetch(ctx context.Context, expected Expected) context.Context
 		}
 	}
 	if expected.IdempotencyKey != "" {
-		keys = append(keys, idempotencyKey(chain[0].User, chain.Leaf().Subject, expected.IdempotencyKey))
+		keys = append(keys, s.keysOfLookup(idempotencyKey(chain[0].User, chain.Leaf().Subject, expected.IdempotencyKey))...)
 	}
 	return store.WithPrefetch(ctx, expected.Tenant, keys...)
 }

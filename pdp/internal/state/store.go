@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/remit-pdp/remit/internal/engine/auth"
@@ -45,6 +46,8 @@ type Store struct {
 	lastSeen *lastSeen
 	clock    clock
 	overview overview
+	// hasKeyNodes is set once a tree of keys is seen to be more than its root.
+	hasKeyNodes atomic.Bool
 
 	// Bundles holds the compiled bundles that transactions use.
 	Bundles BundleCache
