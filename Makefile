@@ -88,6 +88,10 @@ shell: ## Hold the reading of shell lines to Bash on 20,000 generated lines, and
 	CI=true go test ./e2e/shell -run Bash -v -count 1 -timeout 30m -lines 20000 -seed 2
 	go test ./internal/rule/shell -run '^$$' -fuzz Read -fuzztime 1m
 
+.PHONY: proofs
+proofs: ## Hold the prover to the engine on 1,800 random pairs of bundles and on every mutant of the shipped ones; it needs z3
+	CI=true go test ./internal/author/prove -run 'Random|Mutant' -count 1 -timeout 120m -pairs 300 -every 1 $(ARGS)
+
 .PHONY: agents
 agents: ## Run the real Claude Code, Codex and Gemini CLI against the hooks, in a sandbox; it needs Linux, Node and bubblewrap
 	CI=true go test ./e2e/agents -v -count 1 -timeout 30m -agents $(ARGS)

@@ -18,8 +18,7 @@ func (c *comparison) approvers(ctx context.Context) (Result, error) {
 	if symbolic.ApproversAreUnchanged(c.before.encoded, c.after.encoded) {
 		return Result{Verdict: Same}, nil
 	}
-	takesClaims := c.before.Identity.AddsToUsers() || c.after.Identity.AddsToUsers()
-	question := symbolic.CompareApprovers(c.before.encoded, c.after.encoded, takesClaims)
+	question := symbolic.CompareApprovers(c.before.encoded, c.after.encoded)
 	if question == nil { // Every tool is new or gone, and has a verdict of its own.
 		return Result{Verdict: Same}, nil
 	}

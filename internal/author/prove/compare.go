@@ -65,7 +65,7 @@ type version struct {
 }
 
 func newVersion(b *bundle.Bundle) version {
-	return version{b, symbolic.NewBundle(b.Policies, b.Contracts)}
+	return version{b, symbolic.NewBundle(b.Policies, b.Contracts, b.Identity)}
 }
 
 func (c *comparison) tool(ctx context.Context, name string) (Result, error) {

@@ -12,8 +12,10 @@ import (
 )
 
 const (
-	maxChecks = 5000 // for one question
-	maxModels = 40   // that are made into requests, before the search for an example is given up
+	maxChecks  = 5000 // for one question
+	maxModels  = 24   // that are made into requests, before the search for an example is given up
+	nearModels = 3    // of those, the first, which may differ in a single detail
+	maxRetries = 8    // of dropped preferences, for one model
 )
 
 // confirmer tries a request on the engine, and returns nil unless it meets the goal there.
@@ -34,6 +36,7 @@ type inquiry struct {
 	process  *process
 	script   *logic.Script
 	checks   int
+	kept     []*logic.Term // the question's preferences, less those that have had to be dropped
 }
 
 // inquire asks about the converse once the goal is ruled out, and with alwaysConverse in any case.
@@ -87,7 +90,8 @@ func (q *inquiry) settleGoal(ctx context.Context, confirm confirmer, found *find
 func (q *inquiry) findExample(ctx context.Context, confirm confirmer) (*Example, error) {
 	goal := q.question.Goal
 	var exclusions []*logic.Term
-	for range maxModels {
+	q.kept = slices.Clone(q.question.Preferences)
+	for tried := range maxModels {
 		reading, err := q.solveReadably(ctx, goal, exclusions)
 		if reading == nil {
 			return nil, err
@@ -97,41 +101,41 @@ func (q *inquiry) findExample(ctx context.Context, confirm confirmer) (*Example,
 				return example, nil
 			}
 		}
-		exclusions = append(exclusions, reading.Exclusion())
+		exclusions = append(exclusions, reading.Exclusion(tried >= nearModels))
 	}
 	return nil, nil
 }
 
 // solveReadably keeps as many of the question's preferences as it can. Of those that conflict, it drops the least important.
 func (q *inquiry) solveReadably(ctx context.Context, goal *logic.Term, exclusions []*logic.Term) (*symbolic.Reading, error) {
-	kept := slices.Clone(q.question.Preferences)
-	var dropped []*logic.Term
+	var doubtful []*logic.Term // dropped, though perhaps not to blame
 	var best *symbolic.Reading
 	for best == nil {
-		reading, conflict, err := q.solve(ctx, goal, slices.Concat(exclusions, kept))
-		last := len(kept) - 1
-		for last >= 0 && !slices.Contains(conflict, kept[last]) {
+		reading, conflict, err := q.solve(ctx, goal, slices.Concat(exclusions, q.kept))
+		last := len(q.kept) - 1
+		for last >= 0 && !slices.Contains(conflict, q.kept[last]) {
 			last--
 		}
 		if reading == nil && last < 0 {
 			return nil, err
 		}
-		if best = reading; best == nil {
-			dropped = append(dropped, kept[last])
-			kept = slices.Delete(kept, last, last+1)
+		best = reading
+		if best == nil {
+			if slices.ContainsFunc(q.kept[:last], func(t *logic.Term) bool { return slices.Contains(conflict, t) }) {
+				doubtful = append(doubtful, q.kept[last])
+			}
+			q.kept = slices.Delete(q.kept, last, last+1)
 		}
 	}
 	// A conflict may name more than it must, and one that is dropped later may have been the only cause.
-	for _, preference := range q.question.Preferences {
-		if !slices.Contains(dropped[:max(len(dropped)-1, 0)], preference) {
-			continue
-		}
-		reading, _, err := q.solve(ctx, goal, slices.Concat(exclusions, kept, []*logic.Term{preference}))
+	doubtful = slices.DeleteFunc(slices.Clone(q.question.Preferences), func(t *logic.Term) bool { return !slices.Contains(doubtful, t) })
+	for _, preference := range doubtful[:min(len(doubtful), maxRetries)] {
+		reading, _, err := q.solve(ctx, goal, slices.Concat(exclusions, q.kept, []*logic.Term{preference}))
 		if err != nil {
 			return nil, err
 		}
 		if reading != nil {
-			best, kept = reading, append(kept, preference)
+			best, q.kept = reading, append(q.kept, preference)
 		}
 	}
 	return best, nil

@@ -64,7 +64,7 @@ func Prove(ctx context.Context, solver *Solver, b *bundle.Bundle, never Never) (
 		return Proof{}, err
 	}
 	condition, _ := b.Policies.Condition(never.condition()) // Check has parsed it.
-	question := symbolic.Never(symbolic.NewBundle(b.Policies, b.Contracts), never.Tool, condition, never.Without)
+	question := symbolic.Never(newVersion(b).encoded, never.Tool, condition, never.Without)
 	confirm := func(r symbolic.Request) *Example { return never.confirm(ctx, b, condition, r) }
 	found, err := solver.inquire(ctx, question, confirm, true)
 	switch {

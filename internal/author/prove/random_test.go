@@ -120,21 +120,17 @@ func (g generator) pair() (before, after *bundle.Bundle) {
 
 func TestRandomBundlesAgainstTheEngineOnEveryRequest(t *testing.T) {
 	t.Parallel()
-	pairs := 10
-	if *whole {
-		pairs = 300
-	}
 	for i, d := range domains() {
 		t.Run(d.action, func(t *testing.T) {
 			t.Parallel()
 			solver := newSolver(t)
 			counts := map[string]int{}
-			for round := range pairs {
+			for round := range *pairs {
 				g := generator{rand.New(rand.NewPCG(*seed, uint64(round<<8|i))), d}
 				t.Run(fmt.Sprint(round), func(t *testing.T) { g.checkPair(t, solver, counts) })
 			}
 			t.Log(counts)
-			if counts["undecided"] > pairs/4 {
+			if counts["undecided"] > *pairs/4 {
 				t.Errorf("too many are undecided: %v", counts)
 			}
 		})

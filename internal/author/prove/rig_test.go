@@ -15,7 +15,8 @@ import (
 )
 
 var (
-	whole = flag.Bool("whole", false, "try every mutant and many more random bundles, as `make proofs` does")
+	every = flag.Int("every", 0, "try every nth mutant of each shipped bundle; 0 takes a small sample")
+	pairs = flag.Int("pairs", 10, "how many random pairs of bundles to try in each domain")
 	seed  = flag.Uint64("seed", 1, "of the random bundles")
 )
 

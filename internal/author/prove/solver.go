@@ -85,8 +85,9 @@ func (s *Solver) inScope(ctx context.Context, ask func(*process) error) (err err
 }
 
 // The bound on steps ends a check alike on every machine. That on time is for the work that z3 does not count.
+// Tracking which terms are relevant only slows these formulas down.
 const (
-	options    = "(set-option :produce-unsat-cores true)\n(set-option :rlimit 30000000)\n"
+	options    = "(set-option :produce-unsat-cores true)(set-option :rlimit 30000000)(set-option :smt.relevancy 0)\n"
 	maxSilence = 30 * time.Second
 )
 

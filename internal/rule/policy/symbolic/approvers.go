@@ -26,8 +26,7 @@ type approval struct {
 }
 
 // CompareApprovers asks who may answer a request for a tool that both bundles have. It returns nil if there is no such tool.
-// takesClaims says that a token can add to what is stored of the call's user.
-func CompareApprovers(before, after *Bundle, takesClaims bool) *Question {
+func CompareApprovers(before, after *Bundle) *Question {
 	tools := slices.DeleteFunc(slices.Clone(after.tools), func(name string) bool { return before.set.Tool(name) == nil })
 	if len(tools) == 0 {
 		return nil
@@ -42,7 +41,8 @@ func CompareApprovers(before, after *Bundle, takesClaims bool) *Question {
 	if mayBefore == mayAfter && ownsBefore == ownsAfter {
 		q.Goal, q.Converse = q.False, q.False
 	}
-	if takesClaims && a.mayReadUser(q) {
+	isAsBefore := q.Goal == q.False && q.Converse == q.False && approvalsAreWrittenAlike(before, after)
+	if (before.takesClaims || after.takesClaims) && !isAsBefore && a.mayReadUser(q) {
 		// The engine then asks each permit twice, with the claims and without, so even the way they are split up matters.
 		q.cannotExpress("an approver's policy that reads a user to whom a token can add")
 	}

@@ -38,6 +38,8 @@ type Bundle struct {
 	types  map[types.EntityType]*entityType
 	shared map[types.EntityUID]types.Entity
 
+	takesClaims bool // a token can add to what is stored of the call's user
+
 	worldDigest string // of the entity types, the shared entities, the groups of actions and the time zone
 	toolsDigest string // of the tools' names and classes
 	namedDigest string // of the paths that a subtree is checked for
@@ -56,9 +58,10 @@ type entityType struct {
 	gaps      string // whether an ancestor is missing
 }
 
-// NewBundle takes the Set that was compiled with these contracts.
-func NewBundle(set *policy.Set, contracts []*contract.Contract) *Bundle {
+// NewBundle takes the Set that was compiled with these contracts, and the bundle's reading of users' tokens.
+func NewBundle(set *policy.Set, contracts []*contract.Contract, identity policy.Identity) *Bundle {
 	b := &Bundle{set: set, types: map[types.EntityType]*entityType{}, shared: map[types.EntityUID]types.Entity{}}
+	b.takesClaims = identity.AddsToUsers()
 	var classes []string
 	for _, c := range contracts {
 		b.tools = append(b.tools, c.Name)

@@ -236,7 +236,8 @@ func (q *Question) site() site {
 	q.knownSite = &s
 	q.fact(q.Not(q.Equal(s.workspace, q.Text("/"))))
 	q.fact(q.Not(q.And(s.hasHome, q.Or(q.Equal(s.home, s.workspace), q.isNested(contract.Path, s.home, s.workspace)))))
-	q.prefer(q.Equal(s.workspace, q.Text(usualWorkspace)), q.Equal(s.home, q.Text(usualHome)))
+	q.shape(q.Equal(s.workspace, q.Text(usualWorkspace)))
+	q.shape(q.Implies(s.hasHome, q.Equal(s.home, q.Text(usualHome))))
 	return s
 }
 

@@ -22,8 +22,12 @@ func (q *Question) isStored(e entity) term {
 	return stored
 }
 
-// sharedAs returns the bundle's entities that an entity may be. If there are too many to list, all is false.
+// sharedAs returns the bundle's entities that an entity may be. If all is false they are left open, since there are too
+// many to list or a token can add to them.
 func (s *side) sharedAs(e entity) (candidates []types.Entity, all bool) {
+	if s.takesClaims && e.kind == userType && len(s.types[e.kind].shared) > 0 {
+		return nil, false
+	}
 	if id, isLiteral := e.id.Literal(); isLiteral {
 		if shared, ok := s.shared[types.NewEntityUID(e.kind, types.String(id))]; ok {
 			candidates = append(candidates, shared)

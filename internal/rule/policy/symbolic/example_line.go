@@ -94,6 +94,13 @@ func (x *example) spellCommand(c *command, hidesSubcommand bool) []string {
 		slices.Concat(words, flags, args, []string{"true"}),
 		slices.Concat(words, []string{"operand"}, args, flags),
 	}
+	// An option may have to come before the operands, and have a value. A wrapper needs a command to run.
+	for i := 1; len(flags) > 0 && i <= len(words); i++ {
+		for _, options := range [][]string{flags, each(flags, "", "=value"), append(slices.Clip(flags), "value")} {
+			form := slices.Concat(words[:i], options, words[i:], args)
+			forms = append(forms, form, append(slices.Clone(form), "true"))
+		}
+	}
 	for i := 1; hidesSubcommand && i <= len(words); i++ {
 		forms = append(forms, slices.Concat(words[:i], []string{"--option"}, words[i:], flags, args, []string{"operand"}))
 	}

@@ -95,7 +95,7 @@ func (s *side) hasGapAbove(e entity, p *policy.Policy, mayBeMissing bool) term {
 	return gap
 }
 
-// stateHierarchy says that the hierarchy is transitive and has no cycle, and what the bundles' own entities add to it.
+// stateHierarchy says that the hierarchy is transitive, and what the bundles' own entities add to it.
 func (q *Question) stateHierarchy() {
 	if len(q.ancestry.members) == 0 {
 		return
@@ -169,7 +169,7 @@ func (s *side) stateParents(e entity, groups []entity) {
 	}
 	gap := s.hasGapAbove(e, nil, false)
 	recorded := s.isRecorded(e)
-	s.law(s.Not(s.isBelow(e, e)))
+	s.assume(s.Not(s.isBelow(e, e))) // It is no law, since entities from different places can form a cycle.
 	s.law(s.Implies(gap, recorded))
 	for _, group := range groups {
 		below := s.isBelow(e, group)

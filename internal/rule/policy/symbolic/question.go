@@ -27,6 +27,7 @@ type Question struct {
 	laws        []term        // what is true of every request and of every example, by itself
 	definitions map[term]term // what an example has to keep wherever it relies on the key
 	shaping     map[term]bool // the preferences that an example keeps, even if it need not
+	oddities    []term        // matches of patterns and members of sets, of which a plain example has few
 	stated      map[statement]bool
 	isFrozen    bool // nothing more is stated
 
@@ -82,9 +83,16 @@ func newQuestion(bundles ...*Bundle) *Question {
 
 // finish states the laws that range over all the terms, once no more will be made.
 func (q *Question) finish() *Question {
+	if q.Goal == q.False && q.Converse == q.False {
+		return q
+	}
 	q.defineQuantifiers()
+	q.stateInclusions()
 	q.stateHierarchy()
 	q.stateNesting()
+	for _, oddity := range q.oddities {
+		q.prefer(q.Not(oddity))
+	}
 	return q
 }
 
@@ -120,7 +128,7 @@ func (q *Question) shape(t term) {
 
 // assume is shape for something without which an example is unlikely to be confirmed. It comes before other preferences.
 func (q *Question) assume(t term) {
-	if !q.shaping[t] && !q.isFrozen {
+	if t != q.True && !q.shaping[t] && !q.isFrozen {
 		q.shaping[t] = true
 		q.Preferences = append([]term{t}, q.Preferences...)
 	}

@@ -1,6 +1,7 @@
 package symbolic
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/remit-pdp/remit/internal/rule/contract"
@@ -213,12 +214,22 @@ func (r *Reading) Lemmas() []*logic.Term {
 	for _, c := range r.classes {
 		if c.unknown != nil && len(c.constraints) > 0 {
 			r.checkConstraints(c)
+			r.checkChildren(c)
 		}
 	}
 	for _, n := range r.nestings {
 		r.checkNesting(n)
 	}
 	return r.laws[before:]
+}
+
+// explain states a law that later readings follow wherever they rely on the atom, so that its own parts are checked too.
+func (r *Reading) explain(atom, law term) {
+	if law == r.True || r.stated[statement{&r.laws, law}] {
+		return
+	}
+	r.law(law)
+	r.definitions[atom] = r.And(cmp.Or(r.definitions[atom], r.True), law)
 }
 
 func (r *Reading) keeps(t term, c glob.Constraint) term {
@@ -230,19 +241,57 @@ func (r *Reading) checkConstraints(c *class) {
 		for _, one := range c.constraints {
 			if !one.Allows(c.literal.Value.Text) {
 				r.law(r.Not(r.And(r.Equal(c.unknown, c.literal), r.keeps(c.unknown, one))))
+				r.stateExclusions(c.unknown, glob.Exactly(c.literal.Value.Text))
 			}
 		}
 		return
 	}
-	_, _, conflict := glob.Solve(c.constraints)
-	if conflict == nil {
-		return
+	for left := slices.Clone(c.constraints); ; {
+		_, _, conflict := glob.Solve(left)
+		if conflict == nil {
+			return
+		}
+		var all []term
+		for _, one := range conflict {
+			all = append(all, r.keeps(c.unknown, one))
+			if one.Matches && one.Part == glob.Whole {
+				r.stateExclusions(c.unknown, one.Pattern)
+			}
+		}
+		r.law(r.Not(r.And(all...)))
+		last := conflict[len(conflict)-1]
+		left = slices.DeleteFunc(left, func(one glob.Constraint) bool {
+			return one.Part == last.Part && slices.Equal(one.Pattern, last.Pattern)
+		})
 	}
-	var all []term
-	for _, one := range conflict {
-		all = append(all, r.keeps(c.unknown, one))
+}
+
+// stateExclusions rules out every pattern that cannot match along with one that has been in a conflict.
+func (r *Reading) stateExclusions(t term, pattern glob.Pattern) {
+	var excluded []term
+	for _, test := range r.texts.tests[t] {
+		if !pattern.Overlaps(test.pattern) {
+			excluded = append(excluded, test.holds)
+		}
 	}
-	r.law(r.Not(r.And(all...)))
+	r.law(r.Not(r.And(r.like(t, pattern), r.Or(excluded...))))
+}
+
+// checkChildren says of a child what the model says of a path that it equals, since a child is tested through its folder.
+func (r *Reading) checkChildren(c *class) {
+	for _, child := range c.terms {
+		if r.texts.tails[child.Name] == "" {
+			continue
+		}
+		isIt := r.Equal(child, c.unknown)
+		if c.literal != nil {
+			r.explain(isIt, r.Implies(r.And(isIt, r.Equal(c.unknown, c.literal)), r.sameText(child, c.literal)))
+			continue
+		}
+		for _, one := range c.constraints {
+			r.explain(isIt, r.Implies(r.And(isIt, r.keeps(c.unknown, one)), r.keeps(child, one)))
+		}
+	}
 }
 
 // checkNesting spells out what it means for one text to be below another, as far as the model has settled either.
@@ -256,24 +305,26 @@ func (r *Reading) checkNesting(n nesting) {
 		applies = r.isClean(inner)
 	}
 	if literal := n.inner.literal; literal != nil {
-		r.law(r.Implies(r.And(applies, r.Equal(inner, literal)), r.Equal(n.atom, r.isNested(n.kind, literal, outer))))
+		r.explain(n.atom, r.Implies(r.And(applies, r.Equal(inner, literal)), r.Equal(n.atom, r.isNested(n.kind, literal, outer))))
 	}
 	if literal := n.outer.literal; literal != nil {
-		r.law(r.Implies(r.And(applies, r.Equal(outer, literal)), r.Equal(n.atom, r.isNested(n.kind, inner, literal))))
+		r.explain(n.atom, r.Implies(r.And(applies, r.Equal(outer, literal)), r.Equal(n.atom, r.isNested(n.kind, inner, literal))))
 	}
 	for _, one := range n.outer.constraints {
 		if n.holds && n.kind == contract.Path && one.Matches && one.Part == glob.Whole {
 			isBelowOne := r.And(n.atom, r.like(outer, one.Pattern), r.Not(r.like(outer, glob.Exactly("/"))))
-			r.law(r.Implies(isBelowOne, r.like(inner, one.Pattern.Then(glob.Parse("/*")))))
+			r.explain(n.atom, r.Implies(isBelowOne, r.like(inner, one.Pattern.Then(glob.Parse("/*")))))
 		}
 	}
 }
 
 // Exclusion returns a term that rules out this model and those like it. It is no truth: it serves only to find other examples.
-func (r *Reading) Exclusion() *logic.Term {
+// A broad one also rules out the models that rely on more than this one does.
+func (r *Reading) Exclusion(broad bool) *logic.Term {
 	var atoms []term
 	for _, t := range r.reasons {
-		if t.Sort == logic.Bool && (t.Op == logic.Apply || t.Op == logic.Equal || t.Op == logic.AtMost) {
+		isAtom := t.Sort == logic.Bool && (t.Op == logic.Apply || t.Op == logic.Equal || t.Op == logic.AtMost)
+		if isAtom && (!broad || r.model.Holds(t)) {
 			atoms = append(atoms, r.Equal(t, r.Truth(r.model.Holds(t))))
 		}
 	}

@@ -153,6 +153,7 @@ func (u *unknownSet) has(v value) term {
 	test := s.Apply(u.name, logic.Bool, slices.Concat(u.args, parts)...)
 	if s.sets.values[test] == nil {
 		s.sets.values[test] = v
+		s.oddities = append(s.oddities, test)
 		s.sets.tested[u.name] = append(s.sets.tested[u.name], test)
 	}
 	return s.And(fits, test)

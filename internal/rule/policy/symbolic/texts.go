@@ -17,8 +17,16 @@ type texts struct {
 	patterns map[string]glob.Pattern // by the name of the function that tests one
 	tails    map[string]string       // by the name of the function that adds one to a folder
 	matched  map[match]term          // what like has answered
+	tests    map[term][]patternTest  // of each unknown text
+	tested   []term                  // the keys of tests, in order
 	wellMade map[term]bool           // the paths that are known to be clean, and the hosts that are known to be canonical
 	nested   map[string][]term       // the arguments of each of nestingFunctions
+}
+
+// patternTest is a pattern, and the term which says that one text matches it.
+type patternTest struct {
+	pattern glob.Pattern
+	holds   term
 }
 
 type match struct {
@@ -36,6 +44,7 @@ func newTexts() texts {
 		patterns: map[string]glob.Pattern{},
 		tails:    map[string]string{},
 		matched:  map[match]term{},
+		tests:    map[term][]patternTest{},
 		wellMade: map[term]bool{},
 		nested:   map[string][]term{},
 	}
@@ -54,7 +63,8 @@ func (q *Question) child(folder term, tail string) term {
 }
 
 func (q *Question) sameText(a, b term) term {
-	if _, isLiteral := a.Literal(); isLiteral || q.texts.tails[b.Name] != "" && b.ID > a.ID {
+	// A child goes first, and a literal last.
+	if _, isLiteral := a.Literal(); isLiteral || q.texts.tails[b.Name] != "" && (q.texts.tails[a.Name] == "" || b.ID > a.ID) {
 		a, b = b, a
 	}
 	text, isLiteral := b.Literal()
@@ -67,13 +77,26 @@ func (q *Question) sameText(a, b term) term {
 	case isChild && isLiteral:
 		return q.like(a, glob.Exactly(text))
 	case isChild:
-		return q.And(q.Equal(a, b), q.isNested(contract.Path, b, a.Args[0]))
+		return q.isChild(b, a)
 	case q.commands[a] != nil && isLiteral && q.commands[a].id == a:
 		return q.commands[a].is(text)
 	case q.commands[a] != nil && isLiteral:
 		return q.like(a, glob.Exactly(text))
+	case isLiteral && a.Name == partFunctions[glob.Name] && q.texts.wellMade[a.Args[0]] && !strings.Contains(text, "/"):
+		return q.like(a.Args[0], glob.Pattern{"", "/" + text})
+	case isLiteral && q.texts.wellMade[a]:
+		return q.like(a, glob.Exactly(text))
+	case isLiteral && slices.Index(partFunctions[:], a.Name) > 0:
+		q.oddities = append(q.oddities, q.Equal(a, b))
 	}
 	return q.Equal(a, b)
+}
+
+// isChild spells out what follows from a path's being a child, since the solver knows nothing of how one is put together.
+func (q *Question) isChild(t, child term) term {
+	folder, tail := child.Args[0], q.texts.tails[child.Name]
+	hasTail := q.Equal(q.Apply("tail below", logic.Text, t, folder), q.Text(tail))
+	return q.And(q.Equal(t, child), q.isNested(contract.Path, t, folder), q.like(t, glob.Pattern{"", "/" + tail}), hasTail)
 }
 
 func (q *Question) like(t term, pattern glob.Pattern) term {
@@ -95,15 +118,48 @@ func (q *Question) like(t term, pattern glob.Pattern) term {
 		test = q.childIsLike(t.Args[0], tail, pattern)
 	case len(pattern) == 1:
 		test = q.Equal(t, q.Text(pattern[0]))
+		q.noteTest(t, patternTest{pattern, test})
 	default:
 		q.texts.patterns["like "+key.pattern] = pattern
 		test = q.Apply("like "+key.pattern, logic.Bool, t)
+		q.noteTest(t, patternTest{pattern, test})
+		if !slices.Equal(pattern, glob.Pattern{"/", ""}) {
+			q.oddities = append(q.oddities, test)
+		}
 	}
 	q.texts.matched[key] = test
 	if c := q.commands[t]; c != nil && c.text == t {
 		c.noteText(test, pattern)
 	}
 	return test
+}
+
+func (q *Question) noteTest(t term, test patternTest) {
+	if q.texts.tests[t] == nil {
+		q.texts.tested = append(q.texts.tested, t)
+	}
+	q.texts.tests[t] = append(q.texts.tests[t], test)
+}
+
+// maxComparedPatterns bounds the patterns of one text that are compared in pairs. Leaving out a law is always safe.
+const maxComparedPatterns = 1000
+
+// stateInclusions says which patterns follow from which. Learning that from models would take a check for each pair.
+func (q *Question) stateInclusions() {
+	for _, t := range q.texts.tested {
+		tests := q.texts.tests[t]
+		tests = tests[:min(len(tests), maxComparedPatterns)]
+		for _, narrow := range tests {
+			sample := narrow.pattern.Sample()
+			var follow []term
+			for _, wide := range tests {
+				if wide.holds != narrow.holds && wide.pattern.Match(sample) {
+					follow = append(follow, wide.holds)
+				}
+			}
+			q.law(q.Implies(narrow.holds, q.And(follow...)))
+		}
+	}
 }
 
 // childIsLike turns a test of a child into tests of its folder.
@@ -202,7 +258,8 @@ func (q *Question) isInFolder(inner, outer term) term {
 	case isLiteral:
 		test = q.And(q.Truth(path.IsAbs(folder) && path.Clean(folder) == folder), q.like(inner, glob.Pattern{folder + "/", ""}))
 	case q.texts.tails[outer.Name] != "":
-		test = q.And(q.isInFolder(inner, outer.Args[0]), q.Not(q.Equal(inner, outer.Args[0])), q.nesting(contract.Path, inner, outer))
+		passesTail := q.like(inner, glob.Pattern{"", "/" + q.texts.tails[outer.Name] + "/", ""})
+		test = q.And(q.isInFolder(inner, outer.Args[0]), passesTail, q.nesting(contract.Path, inner, outer))
 	default:
 		test = q.nesting(contract.Path, inner, outer)
 	}

@@ -53,15 +53,18 @@ func ActionIsUnchanged(before, after *Bundle, uid types.EntityUID) bool {
 
 // ApproversAreUnchanged is ToolIsUnchanged for the two actions of approving.
 func ApproversAreUnchanged(before, after *Bundle) bool {
-	for _, uid := range []types.EntityUID{approve, approveAsOwner} {
+	old, _ := before.set.Action(approve)
+	current, _ := after.set.Action(approve)
+	return before.worldDigest == after.worldDigest && before.toolsDigest == after.toolsDigest && len(after.tools) > 0 &&
+		before.spell(old.AppliesTo.Context) == after.spell(current.AppliesTo.Context) && approvalsAreWrittenAlike(before, after)
+}
+
+func approvalsAreWrittenAlike(before, after *Bundle) bool {
+	return !slices.ContainsFunc([]types.EntityUID{approve, approveAsOwner}, func(uid types.EntityUID) bool {
 		old, _ := before.set.Action(uid)
 		current, _ := after.set.Action(uid)
-		if old.AppliesTo == nil || current.AppliesTo == nil || !slices.EqualFunc(old.Enforced, current.Enforced, isWrittenAlike) ||
-			before.spell(old.AppliesTo.Context) != after.spell(current.AppliesTo.Context) {
-			return false
-		}
-	}
-	return before.worldDigest == after.worldDigest && before.toolsDigest == after.toolsDigest
+		return !slices.EqualFunc(old.Enforced, current.Enforced, isWrittenAlike)
+	})
 }
 
 // IsUnchanged reports whether two bundles have the same policies, entity types and shared entities.

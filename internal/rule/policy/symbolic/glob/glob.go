@@ -54,6 +54,23 @@ func (p Pattern) Match(text string) bool {
 	return ok && strings.HasSuffix(rest, p[len(p)-1])
 }
 
+// Sample is a text that matches, with a byte that is not UTF-8 for each wildcard. Another pattern matches it exactly if that
+// matches all that p does.
+func (p Pattern) Sample() string { return strings.Join(p, "\xff") }
+
+// Overlaps reports whether some text matches both patterns.
+func (p Pattern) Overlaps(other Pattern) bool {
+	switch {
+	case len(p) == 1:
+		return other.Match(p[0])
+	case len(other) == 1:
+		return p.Match(other[0])
+	}
+	end, otherEnd := p[len(p)-1], other[len(other)-1]
+	return (strings.HasPrefix(p[0], other[0]) || strings.HasPrefix(other[0], p[0])) &&
+		(strings.HasSuffix(end, otherEnd) || strings.HasSuffix(otherEnd, end))
+}
+
 // Before returns patterns of which a text matches one exactly if it matches p once the suffix is added to it.
 func (p Pattern) Before(suffix string) []Pattern {
 	var patterns []Pattern
