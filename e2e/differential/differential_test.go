@@ -1,5 +1,6 @@
 // Package differential makes the same calls to real MCP servers, directly and through the gateway, and compares
-// what each server received and what its client got. `make differential` runs it.
+// what each server received and what its client got. `make differential` runs it, and needs Node, Git, and Python
+// with venv. The bundle and the file of upstreams come from `remit init`, changed so that no tool needs an approval.
 package differential
 
 import (
