@@ -2,6 +2,23 @@
 
 // Package disk holds the engine on bbolt to the promises of docs/guarantees.md when the disk fails: it loses power,
 // refuses to sync, or gives back other bytes than it was given.
+//
+// Two tenants issue grants, commit calls, approve, halt and revoke, while strace records each write and sync of the
+// engine, including the file's creation, its growth and a compaction. For the moment before a sync, the test builds
+// the files that a power cut could leave: the unsynced writes are dropped, kept, reordered, or torn into sectors of
+// 512 bytes. A new file or folder is lost unless the folder that holds it was synced. The engine is then started on
+// those files, and each tenant's state must be one that its client saw, no older than its last acknowledgment.
+// TestHarnessNoticesMissingSyncs takes each kind of sync out of the record, and expects a broken promise.
+//
+// strace also makes syncs fail. The test then loses those writes as Linux does: they can still be read, but no later
+// sync stores them. Both tests skip without strace.
+//
+// For damage, the test flips one bit of a store that was stopped or killed, or cuts the file short. It aims most flips
+// at bytes that are in use. A process with 512 MiB and 30 seconds then reads every key, verifies the logs, makes new
+// calls and reads again. If any request finds damage, the check of the whole store must find it too.
+//
+// `make test` cuts the power at a sample of the syncs and damages 60 files. `make soak` cuts it at every sync, and
+// damages 1,000.
 package disk
 
 import (

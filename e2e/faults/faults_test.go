@@ -3,6 +3,40 @@
 // Package faults holds the built binary to the promises of docs/guarantees.md. Concurrent clients call
 // real processes that are killed, stalled, cut off, left without disk and given the wrong time.
 // What the clients saw is then checked against a model, against the balances and against the audit log.
+//
+// # The load
+//
+// There is one server on bbolt, or two replicas on PostgreSQL with each try sent to either. Four workers share each
+// run's budgets, keys and approvals. They authorize, reserve, commit, report and approve, and race each other for one
+// decision. A fifth client delegates, revises, halts and revokes meanwhile. Each repeats a request until it is
+// answered, and a try without an answer counts as possibly applied.
+//
+// # The faults
+//
+//   - A server, or all of PostgreSQL, gets SIGKILL and a restart, or SIGSTOP until its clients have given up.
+//     PostgreSQL's own synchronous_commit is off, which Remit must override.
+//   - Proxies drop a decision on its way to a client, or the answer to COMMIT on its way to a server. Some clients
+//     also leave after a few milliseconds.
+//   - A file size limit of 0 fills the disk. On bbolt a limit in mid-file comes first, which tears commits.
+//   - A proxy cuts one replica off from PostgreSQL before a commit's writes, within its COMMIT message, or before the
+//     answer. What was held back arrives late, and the replica must allow nothing meanwhile.
+//   - The replicas' clocks differ by up to 25 s either way, jump back by up to a year, and jump forward by minutes.
+//     A replica that is left behind must allow nothing. PostgreSQL's clock is never changed.
+//   - After the load, one replica issues a grant and a decision up to 20 days ahead, and the clock is then reset.
+//
+// # The checks
+//
+// TestPromisesHoldUnderFaults has a subtest for each of the five promises. Porcupine looks for an order of each run's
+// requests, true to their times, in which every allow is justified. After a last kill of everything, each grant's
+// balance and revision and each log's entries are compared with what was acknowledged, and the logs are verified.
+// A run with too few answers, effects, lost replies or refusals fails, so refusing everything does not pass.
+//
+// A failure prints its seed and a folder with the history, as JSON Lines, and Porcupine's picture of the first run
+// that it could not order. The seed fixes the calls and the faults, but not the timing.
+//
+// `make test` runs 15,000 requests and 5 kills on each back end, and shorter runs with partitions, with wrong clocks
+// and through PgBouncer. `make soak` runs every fault at length. `make mutants` shows that the checks can fail: it
+// builds Remit without the revision check, the single-use check or the tenant's lock, and each must break a promise.
 package faults
 
 import (
