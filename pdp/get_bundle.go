@@ -86,7 +86,7 @@ func (e *Engine) ListBundles(ctx context.Context, req *remitv1.ListBundlesReques
 		response.ReplacedDigests = convert.Each(response.Activations, bundles.Replaced)
 		response.ActiveVersion = bundles.LastActivation().GetVersion()
 		if req.GetCount() {
-			counted, rest := fill(page{size: maxPageSize}, bundles.Activations(""), ifFits)
+			counted, rest := fill(page{size: maxPageSize, visits: p.visits}, bundles.Activations(""), ifFits)
 			response.Count = &remitv1.Count{Items: int64(len(counted)), Incomplete: rest != ""}
 		}
 		return nil

@@ -14,6 +14,7 @@ import (
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/testkit/remittest"
+	"github.com/remit-pdp/remit/internal/testkit/z3test"
 )
 
 const workshopSettings = `
@@ -186,6 +187,7 @@ func usageAndLimits(t *testing.T, w workshop) {
 	holds(t, w.olga.texts("#chart"), "4,719.99 usd 3 calls", "tallest bar is 4,719.99 usd")
 	holds(t, w.olga.texts("#limits li:first-child"), "team-month for team support running low", "980.01 left of 5000 usd", "starts afresh")
 	holds(t, w.olga.texts("#limits"), "997 left of 1000 calls", "against fetches just now", "not shown here: loops")
+	holds(t, w.olga.texts("#names li > .muted"), "85% · 1 call", "Under 1% · 1 call")
 	w.olga.inspect("usage")
 	for by, want := range map[string]string{
 		"delegator.team": "support | 4,019.99 usd | legal | 700 usd",
@@ -297,13 +299,16 @@ func approvalInForce(t *testing.T, w workshop) {
 
 	reader := w.visitorWith(w.keyOf("ida", "acme", auditor))
 	lacks(t, reader.get("in-force").is(t, http.StatusOK, "/srv/site").body, ">Withdraw<")
+	lacks(t, reader.get("approvals/"+request.Id).is(t, http.StatusOK, "/srv/site").body, ">Withdraw")
 	reader.post("in-force", "about", request.Id).is(t, http.StatusForbidden)
 
 	w.olga.open(w.url(""))
 	w.olga.follow(".tabs a[href$=in-force]")
 	holds(t, w.olga.text("#in-force"), "by coder, for dana in acme", `dana allowed later calls of write in this run on anything in "/srv/site"`)
 	w.olga.inspect("in-force")
+	late := w.visitorWith(key).form("in-force", "Withdraw")
 	w.olga.follow("#in-force .danger")
+	lacks(t, late.submit().says(t, http.StatusOK, "Already done by olga").words(), "Withdrawn.")
 	holds(t, w.olga.text("main"), "Withdrawn", "No approval allows later calls")
 	w.ask(write("/srv/site/c"))
 	w.olga.open(w.url("runs/" + grant.Id))
@@ -331,6 +336,7 @@ func bundleHistory(t *testing.T, w workshop) {
 	// Whether the change of policy is shown to be wider depends on whether this machine has the solver.
 	holds(t, w.olga.texts("#bundles .end"), "wider | narrower | wider | the first")
 	holds(t, w.olga.texts("#bundles li:nth-child(3) .risks"), "team-month", "5000", "9000")
+	equal(t, w.olga.text("#bundles .count"), "4")
 	w.olga.inspect("bundles")
 	w.olga.follow("#bundles a[href$='/4']")
 	holds(t, w.olga.text("#state"), "active")
@@ -339,7 +345,7 @@ func bundleHistory(t *testing.T, w workshop) {
 	w.olga.inspect("bundle")
 
 	w.olga.open(w.url("bundles?q=AUTUMN"))
-	equal(t, w.olga.texts("#bundles .end"), "wider")
+	equal(t, w.olga.texts("#bundles :is(.count, .end)"), "1 | wider")
 }
 
 func profiles(t *testing.T, w workshop) {
@@ -368,4 +374,26 @@ func TestWithoutTheSolverAChangedPolicyIsNeverCalledHarmless(t *testing.T) {
 	}
 	olga.get("bundles/"+digest+"/1").is(t, http.StatusNotFound)
 	d.look(key, map[string]string{"bundle-without-solver": "bundles/" + digest + "/2"})
+}
+
+func TestWithTheSolverAWiderPolicyComesWithAnExample(t *testing.T) {
+	t.Parallel()
+	z3test.Path(t)
+	d := startDesk(t, remittest.Config{Policies: workshopBundle(t)})
+	key := d.keyOf("olga", "acme", operator)
+	olga := d.visitorWith(key)
+	pushOrdersBelow := func(amount string) (page string, shown reply) {
+		next := workshopBundle(t)
+		editFile(t, next, "orders.cedar", "4500.0", amount)
+		d.push(next, "Orders below "+amount)
+		active := must(d.api.Admin.ListBundles(t.Context(), &remitv1.ListBundlesRequest{})).Activations[0]
+		page = fmt.Sprint("bundles/", active.Digest, "/", active.Version)
+		eventually(t, "the comparison", func() bool { return !strings.Contains(olga.get(page).body, "being compared") })
+		return page, olga.get(page)
+	}
+	page, wider := pushOrdersBelow("9500.0")
+	lacks(t, wider.says(t, http.StatusOK, "active wider", "tool order", "For example:", "Before, it", "Now it").body, "may be wider")
+	_, narrower := pushOrdersBelow("10.0")
+	lacks(t, narrower.says(t, http.StatusOK, "active narrower").body, "wider")
+	d.look(key, map[string]string{"bundle-with-example": page})
 }

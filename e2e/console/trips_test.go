@@ -62,7 +62,10 @@ func TestTripsToTheProvider(t *testing.T) {
 
 	t.Run("an operator is named as their user", func(t *testing.T) {
 		d := d.in(t)
-		olga := p.signIn(d, "00u6f", oidctest.Claims{"name": "olga", "remit_roles": "operator"})
+		olga := p.signIn(d, "00u6f", oidctest.Claims{"name": "olga", "remit_roles": []string{"operator", "auditor"}})
+		run := d.run().Id
+		olga.form("grants/"+run, "Revoke").submit()
+		lacks(t, olga.get("runs/"+run).says(t, http.StatusOK, "olga revoked the grant").body, "00u6f")
 		got := olga.form("emergency", "Halt every").submit("tenant", "acme").says(t, http.StatusOK, "By olga")
 		lacks(t, got.body, "00u6f")
 		listed := d.Run("audit", "list", "--tenant", "acme", "--kind", "halted").Stdout

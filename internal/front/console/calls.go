@@ -18,7 +18,7 @@ type callData struct {
 	GrantID, RunID, RequestID string
 	Arguments, Purpose        string
 	Steps                     []storyStep
-	More                      bool
+	More, StartIsGone         bool
 	Unknown                   *remitv1.CallStatus // set while it needs reconciling
 }
 
@@ -45,16 +45,21 @@ func (v *visit) callPage() error {
 	entries, more, err := v.readEntries(&remitv1.ListEntriesRequest{Tenant: id.Tenant, DecisionId: data.ID})
 	if err != nil {
 		return err
-	} else if len(entries) == 0 {
-		return errMissing
+	}
+	call, err := v.findCall(data.ID)
+	if err != nil {
+		return err
+	}
+	if len(entries) == 0 && call == nil {
+		return refusal(http.StatusNotFound, "The log has nothing of that call. If the ID is right, its entries may have been pruned.")
 	}
 	// An Authorize entry is queued before it is written, so the log can have it after its Commit.
 	slices.SortStableFunc(entries, func(a, b *audit.Entry) int { return a.Time.Compare(b.Time) })
 	data.More = more
+	data.StartIsGone = !slices.ContainsFunc(entries, func(e *audit.Entry) bool { return e.Kind == audit.Authorize })
 	data.tell(entries)
-	call, err := v.findCall(data.ID)
-	if err != nil {
-		return err
+	if len(entries) == 0 {
+		data.describe(call)
 	}
 	if call.GetState() == remitv1.CallState_CALL_STATE_UNKNOWN {
 		data.Unknown = call
@@ -89,4 +94,13 @@ func (d *callData) tell(entries []*audit.Entry) {
 			d.Agents = e.Agents
 		}
 	}
+}
+
+// describe fills in the head of a call whose entries have all been pruned.
+func (d *callData) describe(call *remitv1.CallStatus) {
+	d.Tool = call.Tool
+	d.User = call.Delegator.GetId()
+	d.Agents = []string{call.Principal.GetId()}
+	d.GrantID = call.GrantId
+	d.RunID = call.RunId
 }

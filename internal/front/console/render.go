@@ -2,6 +2,7 @@ package console
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"embed"
@@ -164,7 +165,7 @@ func (c *Console) functions() template.FuncMap {
 		"verdictWord":    verdictWord,
 		"endingWord":     endingWord,
 		"whyDenied":      whyDenied,
-		"actor":          func(e *audit.Entry) string { return e.Actor },
+		"actor":          func(e *audit.Entry) string { return cmp.Or(e.ActorUser, e.Actor) },
 		"lastGrant":      last[audit.Grant],
 		"grouped":        grouped,
 		"amountOf":       amountOf,
