@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -56,7 +57,7 @@ func startChromium(t *testing.T) context.Context {
 }
 
 // startDeskWithProvider starts npm's oidc-provider, and a server that maps its groups.
-func startDeskWithProvider(t *testing.T) *desk {
+func startDeskWithProvider(t *testing.T, args ...string) *desk {
 	node := nodetest.Script(t, string(must(os.ReadFile("testdata/provider.mjs"))))
 	var complaints strings.Builder
 	node.Stderr = &complaints
@@ -74,8 +75,13 @@ func startDeskWithProvider(t *testing.T) *desk {
 		"--oidc-roles-claim", "groups", "--oidc-role", "sre=operator;sre=auditor",
 		"--oidc-tenants-claim", "groups", "--oidc-tenant", "acme-staff=acme;globex-staff=globex")
 	config.Env = []string{"REMIT_OIDC_CLIENT_SECRET=the console's secret"}
+	config.Args = append(config.Args, args...)
 	d := startDesk(t, config)
-	fmt.Fprintln(input, d.url("callback"))
+	public := d.HTTP
+	if at := slices.Index(args, "--public-url"); at >= 0 {
+		public = args[at+1]
+	}
+	fmt.Fprintln(input, public+"/console/callback")
 	for output.Scan() && output.Text() != "ready" {
 	}
 	return d

@@ -25,22 +25,24 @@ type granted struct{ challenge, token string }
 
 func startFakeProvider(t *testing.T, edits ...func(*remittest.Config)) (*fakeProvider, *desk) {
 	p := &fakeProvider{Issuer: oidctest.Start(t)}
-	p.Mux.HandleFunc("POST /token", func(w http.ResponseWriter, r *http.Request) {
-		found, _ := p.grants.LoadAndDelete(r.FormValue("code"))
-		grant, _ := found.(granted)
-		sum := sha256.Sum256([]byte(r.FormValue("code_verifier")))
-		if base64.RawURLEncoding.EncodeToString(sum[:]) != grant.challenge {
-			http.Error(w, "invalid_grant", http.StatusBadRequest)
-			return
-		}
-		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(map[string]string{"access_token": "unused", "id_token": grant.token})
-	})
+	p.Mux.HandleFunc("POST /token", p.redeem)
 	config := deskConfig(t, "", "--oidc-issuer", p.URL, "--oidc-audience", "remit", "--oidc-client-id", "console", "--oidc-acr", "gold")
 	for _, edit := range edits {
 		edit(&config)
 	}
 	return p, startDesk(t, config)
+}
+
+func (p *fakeProvider) redeem(w http.ResponseWriter, r *http.Request) {
+	found, _ := p.grants.LoadAndDelete(r.FormValue("code"))
+	grant, _ := found.(granted)
+	sum := sha256.Sum256([]byte(r.FormValue("code_verifier")))
+	if base64.RawURLEncoding.EncodeToString(sum[:]) != grant.challenge {
+		http.Error(w, "invalid_grant", http.StatusBadRequest)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(map[string]string{"access_token": "unused", "id_token": grant.token})
 }
 
 // answer returns the callback for the trip that a reply began, and what the trip asked for.

@@ -1,3 +1,4 @@
+// Package identity runs the recipes of docs/identity.md against a provider on loopback.
 package identity
 
 import (
@@ -10,7 +11,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -19,8 +19,11 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+	"github.com/remit-pdp/remit/internal/testkit/oidctest"
 	"github.com/remit-pdp/remit/internal/testkit/remittest"
 )
+
+type claims = oidctest.Claims
 
 func TestMain(m *testing.M) { remittest.Main(m) }
 
@@ -49,84 +52,69 @@ func write(t *testing.T, files map[string]string) (dir string) {
 	return dir
 }
 
-// recipeFlags returns the OIDC flags that a product's recipe gives a command, with the provider on loopback.
-func recipeFlags(t *testing.T, product product, p provider, command string) []string {
-	page := string(must(os.ReadFile(remittest.Path("docs/identity.md"))))
-	_, section, _ := strings.Cut(page, "\n## "+product.heading+"\n")
-	_, rest, _ := strings.Cut(strings.ReplaceAll(section, "\\\n", ""), "\nremit "+command+" ")
-	line, _, _ := strings.Cut(rest, "\n")
-	words := strings.Fields(line)
-	at := slices.Index(words, "--oidc-issuer")
-	if at < 0 || words[at+1] != product.origin+product.issuerPath {
-		t.Fatalf("the recipe for remit %s is %q", command, line)
-	}
-	words[at+1] = p.issuer
-	return words[at:]
-}
-
 func TestRecipes(t *testing.T) {
-	for _, product := range products {
-		t.Run(product.heading, func(t *testing.T) {
+	for _, product := range oidctest.Products {
+		t.Run(product.Heading, func(t *testing.T) {
 			t.Parallel()
-			p := startProvider(t, product)
+			p := oidctest.Imitate(t, product)
 			bundle := write(t, map[string]string{
 				"tools/all.yaml": "[{name: look, version: 1, class: C1, inputSchema: {type: object}},\n" +
 					" {name: reset, version: 1, class: C1, tier: T2, inputSchema: {type: object}}]",
 				"policy.cedar": `permit (principal is Agent, action, resource);`,
 			})
-			server := remittest.Start(t, remittest.Config{Policies: bundle, Args: recipeFlags(t, product, p, "serve")})
-			issued := server.Run("grants", "issue", "--tenant", "acme", "--user", product.user, "--subject", cmp.Or(product.agent, "helpdesk"),
+			server := remittest.Start(t, remittest.Config{Policies: bundle, Args: p.RecipeFlags(t, "serve")})
+			issued := server.Run("grants", "issue", "--tenant", "acme", "--user", product.User, "--subject", cmp.Or(product.Agent, "helpdesk"),
 				"--tool", "look,reset", "--resource", "Tenant::acme", "--ttl", "1h", "--label", "task")
 			if issued.Code != 0 {
 				t.Fatal(issued.Stderr)
 			}
 			checkOperator(t, product, p, server)
 			checkStepUp(t, product, p, server)
-			if product.accessToken != nil {
+			if product.AccessToken != nil {
 				checkGateway(t, product, p, server)
 			}
 		})
 	}
 }
 
-func checkOperator(t *testing.T, product product, p provider, server *remittest.Server) {
-	holds(t, server.Run("whoami", "--token", p.token(product.idToken)).Stdout, product.user, "operator", "acme")
+func checkOperator(t *testing.T, product oidctest.Product, p oidctest.Imitation, server *remittest.Server) {
+	holds(t, server.Run("whoami", "--token", p.Sign(product.IDToken)).Stdout, product.User, "operator", "acme")
 	list := func(token string) error {
 		_, err := server.Client(token).Admin.ListCalls(t.Context(), &remitv1.ListCallsRequest{Tenant: "acme"})
 		return err
 	}
-	must(0, list(p.token(product.idToken)))
-	holds(t, fmt.Sprint(list(p.token(product.idToken, product.stranger))), "PermissionDenied")
+	must(0, list(p.Sign(product.IDToken)))
+	holds(t, fmt.Sprint(list(p.Sign(product.IDToken, product.Stranger))), "PermissionDenied")
 }
 
-func checkStepUp(t *testing.T, product product, p provider, server *remittest.Server) {
+func checkStepUp(t *testing.T, product oidctest.Product, p oidctest.Imitation, server *remittest.Server) {
 	server.Run("call", "reset", "{}", "--grant", "task")
 	waiting := must(server.Client(server.Token).Approvals.ListApprovals(t.Context(), &remitv1.ListApprovalsRequest{Tenant: "acme"}))
 	request := &remitv1.ApproveRequest{ApprovalId: waiting.Approvals[0].Id, Digest: waiting.Approvals[0].Digest}
 	approve := func(more ...claims) error {
-		_, err := server.Client(p.token(append([]claims{product.idToken}, more...)...)).Approvals.Approve(t.Context(), request)
+		_, err := server.Client(p.Sign(append([]claims{product.IDToken}, more...)...)).Approvals.Approve(t.Context(), request)
 		return err
 	}
 	now := claims{"auth_time": time.Now().Unix()}
-	holds(t, fmt.Sprint(approve(product.secondFactor)), "auth_time", "step_up: false")
+	holds(t, fmt.Sprint(approve(product.SecondFactor)), "auth_time", "step_up: false")
 	holds(t, fmt.Sprint(approve(now)), "second factor")
-	if product.secondFactor != nil {
-		must(0, approve(now, product.secondFactor))
+	if product.SecondFactor != nil {
+		must(0, approve(now, product.SecondFactor))
 	}
 }
 
-func checkGateway(t *testing.T, product product, p provider, server *remittest.Server) {
-	url, calls := startGateway(t, server, recipeFlags(t, product, p, "mcp"))
-	holds(t, callLook(t, url, p.token(product.idToken)), "401", `scope="`+product.advertised+`"`)
-	holds(t, callLook(t, url, p.token(product.accessToken, product.lacksScope)), "403", `scope="`+product.advertised+`"`)
-	holds(t, callLook(t, url, p.token(product.accessToken, claims{"azp": nil, "cid": nil, "client_id": "x"})), "--oidc-agent-claim client_id")
-	holds(t, callLook(t, url, p.token(product.accessToken)), "looked")
+func checkGateway(t *testing.T, product oidctest.Product, p oidctest.Imitation, server *remittest.Server) {
+	url, calls := startGateway(t, server, p.RecipeFlags(t, "mcp"))
+	holds(t, callLook(t, url, p.Sign(product.IDToken)), "401", `scope="`+product.Advertised+`"`)
+	holds(t, callLook(t, url, p.Sign(product.AccessToken, product.LacksScope)), "403", `scope="`+product.Advertised+`"`)
+	holds(t, callLook(t, url, p.Sign(product.AccessToken, claims{"azp": nil, "cid": nil, "client_id": "x"})), "--oidc-agent-claim client_id")
+	holds(t, callLook(t, url, p.Sign(product.AccessToken)), "looked")
 	if calls.Load() != 1 {
 		t.Errorf("the tool was called %d times", calls.Load())
 	}
 	metadata := must(http.NewRequest(http.MethodGet, strings.TrimSuffix(url, "/mcp")+"/.well-known/oauth-protected-resource", nil))
 	document, _ := send(metadata)
-	holds(t, document, p.issuer, `"scopes_supported":["`+product.advertised+`"]`)
+	holds(t, document, p.IssuerURL, `"scopes_supported":["`+product.Advertised+`"]`)
 }
 
 func startGateway(t *testing.T, server *remittest.Server, flags []string) (url string, calls *atomic.Int32) {

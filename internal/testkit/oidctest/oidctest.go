@@ -108,13 +108,17 @@ func (i *Issuer) serve(w http.ResponseWriter, r *http.Request) {
 }
 
 func (i *Issuer) serveDiscovery(w http.ResponseWriter, _ *http.Request) {
-	writeJSON(w, map[string]any{
-		"issuer":                                i.URL,
+	writeJSON(w, i.discovery(i.URL))
+}
+
+func (i *Issuer) discovery(issuerURL string) map[string]any {
+	return map[string]any{
+		"issuer":                                issuerURL,
 		"jwks_uri":                              i.URL + "/keys",
-		"authorization_endpoint":                i.URL + "/authorize",
-		"token_endpoint":                        i.URL + "/token",
+		"authorization_endpoint":                issuerURL + "/authorize",
+		"token_endpoint":                        issuerURL + "/token",
 		"id_token_signing_alg_values_supported": []string{i.signingKey().Algorithm},
-	})
+	}
 }
 
 func (i *Issuer) serveKeys(w http.ResponseWriter, _ *http.Request) {
