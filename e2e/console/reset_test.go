@@ -39,7 +39,7 @@ func passwordReset(t *testing.T, o office) {
 	dana := o.stranger().signIn(regexp.MustCompile(`http://[\w.:/]+\w`).FindString(answer), "dana")
 	holds(t, dana.text("main"),
 		"Reset a password", "send its owner a link", "T-1", "Account dana", "a sensitive write",
-		"no known way to undo", "User dana", "Agent helpdesk", "second factor")
+		"names no way to undo", "User dana", "Agent helpdesk", "second factor")
 	holds(t, dana.text("#state"), "pending", "left")
 	dana.inspect("reset")
 
