@@ -1,4 +1,9 @@
 // Package shell holds the reading of shell lines to what Bash really does, and policies/coding to ordinary work.
+//
+// Lines are generated from a seeded grammar of Bash's constructs and the wrappers, and a third of them get stray quotes
+// and brackets. Each line that has no unknown part runs in Bash under bubblewrap, over stubs that record what they are
+// given. Every program that ran and every file that was opened must be among the line's resources. `make shell` runs
+// more lines than `make test` does.
 package shell
 
 import (
