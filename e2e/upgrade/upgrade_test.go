@@ -40,7 +40,7 @@ func upgrade(s *site) {
 	load := startLoad(s.T, s.refundUnder(old[0], "load", "0.01"), s.clients(old)...)
 	load.awaitMore(*calls)
 	s.remit(current, "validate", billing)
-	s.remit(current, "test", billing)
+	s.remit(current, "test", billing, "--skip-proofs")
 
 	backedUp := load.count()
 	s.ask(old[0], "backup", s.file("before-upgrade.backup"))

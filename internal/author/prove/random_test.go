@@ -185,10 +185,18 @@ func (g generator) checkProof(t *testing.T, solver *prove.Solver, b *bundle.Bund
 	}
 	// A proof's condition is not asked about the named paths below a subtree.
 	flat := strings.ReplaceAll(string(b.Files["tools/shop.yaml"]), ", subtree: true", "")
-	marker := with(with(b.Files, "rules.cedar", allBut(g.action, "", never.When)), "tools/shop.yaml", flat)
-	for i, marked := range g.decideAll(t, compile(t, marker)) {
+	decideUnder := func(rules string) []decision {
+		return g.decideAll(t, compile(t, with(with(b.Files, "rules.cedar", rules), "tools/shop.yaml", flat)))
+	}
+	if proof.Status == prove.Vacuous {
+		if slices.ContainsFunc(decideUnder(permit(g.action, never.When)), func(d decision) bool { return d.allowed }) {
+			t.Fatalf("%+v is called vacuous, but a call meets it", never)
+		}
+		return
+	}
+	for i, marked := range decideUnder(allBut(g.action, "", never.When)) {
 		if answer := answers[i]; answer.allowed && !marked.allowed && !answer.needs[never.Without] {
-			t.Fatalf("%+v %s, but %+v", never, proof.Status, answer)
+			t.Fatalf("%+v is said to hold, but %+v", never, answer)
 		}
 	}
 }

@@ -98,6 +98,11 @@ func (x *example) note(uid types.EntityUID) {
 	}
 }
 
+func (x *example) require(uid types.EntityUID) {
+	x.required[uid] = true
+	x.note(uid)
+}
+
 func (x *example) value(v value) types.Value {
 	switch v := v.(type) {
 	case scalar:
@@ -279,6 +284,5 @@ func (x *example) impose(s *side, group types.EntityUID, attribute string, membe
 		v = types.NewSet(member)
 	}
 	x.imposed[group] = types.RecordMap{types.String(attribute): v}
-	x.required[member] = true
-	x.note(member)
+	x.require(member)
 }

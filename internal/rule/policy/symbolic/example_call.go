@@ -245,7 +245,7 @@ func (x *example) withTarget(arguments canon.Value, c *call, t *target, made *Ca
 	var values []canon.Value
 	for _, e := range names {
 		uid := x.uid(e)
-		x.required[uid] = true
+		x.require(uid)
 		id := jsonText(string(uid.ID))
 		if number, err := canon.ParseNumber(id.Text); err == nil && !c.rulesAt(t.entry.From).IsAlways(contract.String) {
 			id = number
@@ -265,6 +265,7 @@ func (x *example) withTarget(arguments canon.Value, c *call, t *target, made *Ca
 		for _, other := range argumentJSON(x.value(a.value)).Items {
 			if !slices.ContainsFunc(values, other.Equal) {
 				values = append(values, other)
+				x.require(types.NewEntityUID(t.first.kind, types.String(other.Text)))
 			}
 		}
 	}

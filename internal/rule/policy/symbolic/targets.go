@@ -104,6 +104,7 @@ func (c *call) addNames(t *target, isDerivedFrom bool) {
 	case isTied && isRead && a.shape.Kind == contract.Set && a.shape.Element.Kind == contract.String:
 		names := a.value.(set)
 		c.fact(c.Implies(c.And(isNamed, c.Not(a.inexact)), c.contains(names, scalar{stringKind, t.first.id})))
+		c.fact(c.Implies(c.And(t.usable, a.there, c.Not(a.inexact), c.Not(c.isEmpty(names))), t.named))
 	}
 	c.addResource(t, t.named, t.first)
 
