@@ -100,7 +100,10 @@ func TestChangesToPolicies(t *testing.T) {
 			"a named path below a subtree", "move", allBut("move", "", `resource == Path::"/a/b" && context.role == "read"`),
 			permit("move", "true"), wider, narrower,
 		},
-		{"a domain", "fetch", permit("fetch", `resource in Host::"a.b.example"`), permit("fetch", `resource in Host::"b.example"`), wider, narrower},
+		{
+			"a domain", "fetch", permit("fetch", `resource in Host::"a.b.example"`),
+			permit("fetch", `resource in Host::"b.example"`), wider, narrower,
+		},
 		{
 			"a command", "shell", allBut("shell", "", `resource in Command::"git"`),
 			allBut("shell", "", `resource in Command::"git push"`), wider, narrower,
@@ -179,10 +182,11 @@ func TestWhatCannotBeExpressedIsUndecided(t *testing.T) {
 	claims := func(rules string) bundle.Files {
 		return with(shop(rules), "remit.yaml", "identity: {groups: {claim: groups, type: Team}}")
 	}
+	approve := func(condition string) string { return permit("remit:approve", condition) }
 	const first, second = "context.delegator.level == 1", "context.delegator.level == 2"
 	for name, pair := range map[string][2]bundle.Files{
 		"pay":           {grids(permit("pay", "principal.grid.contains([1])")), grids(permit("pay", "principal.grid.contains([2])"))},
-		"":              {claims(permit("remit:approve", first) + permit("remit:approve", second)), claims(permit("remit:approve", first+" || "+second))},
+		"":              {claims(approve(first) + approve(second)), claims(approve(first + " || " + second))},
 		prove.AnyAction: {{"rules.cedar": []byte(permit("view", "context.a"))}, {"rules.cedar": []byte(permit("view", "context.b"))}},
 	} {
 		before, after := compile(t, pair[0]), compile(t, pair[1])

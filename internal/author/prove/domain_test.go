@@ -128,7 +128,9 @@ func domains() []domain {
 			`resource in context.workspace`, `context has home && context.home in resource`, `context.input.to like "/w/*"`,
 			`resource.path == context.input.from`,
 		}, pathAtoms...),
-		edits:    []fileEdit{toolEdit(", subtree: true", ""), toolEdit("as: write", "as: write, subtree: true"), toolEdit("as: read", "as: write")},
+		edits: []fileEdit{
+			toolEdit(", subtree: true", ""), toolEdit("as: write", "as: write, subtree: true"), toolEdit("as: read", "as: write"),
+		},
 		requests: product(`{"from": "%s", "to": "%s"}`, paths, paths),
 	}, {
 		action: "fetch", subject: "fetch", chains: chains[:1], atoms: hostAtoms,

@@ -16,7 +16,8 @@ import (
 )
 
 // ErrNotInstalled is FindSolver's error if z3 is not on the PATH. Its text says what to install.
-var ErrNotInstalled = errors.New("the solver z3 is not installed: get it with `apt install z3` or `brew install z3`, or name it with --solver")
+var ErrNotInstalled = errors.New(
+	"the solver z3 is not installed: get it with `apt install z3` or `brew install z3`, or name it with --solver")
 
 // Solver is z3, run as a program. The process starts with the first question and serves all that follow. Several
 // goroutines may share a Solver, and then take turns.

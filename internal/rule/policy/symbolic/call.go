@@ -204,8 +204,11 @@ func (c *call) part(name string, one touched) value {
 	case "workspace":
 		return entity{pathType, c.site().workspace}
 	case "contract":
-		version := scalar{longKind, c.Number(c.contract.Version)}
-		return c.recordOf(map[string]value{"version": version, "digest": c.stringOf(c.contract.Digest), "class": c.stringOf(c.contract.Class.String())})
+		return c.recordOf(map[string]value{
+			"version": scalar{longKind, c.Number(c.contract.Version)},
+			"digest":  c.stringOf(c.contract.Digest),
+			"class":   c.stringOf(c.contract.Class.String()),
+		})
 	}
 	c.cannotExpress("context." + name)
 	return nil

@@ -51,5 +51,9 @@ func (s *side) localTime() record {
 	} else {
 		s.assume(agrees)
 	}
-	return s.recordOf(map[string]value{"weekday": scalar{longKind, weekday}, "hour": scalar{longKind, hour}, "minute": scalar{longKind, minute}})
+	return s.recordOf(map[string]value{
+		"weekday": scalar{longKind, weekday},
+		"hour":    scalar{longKind, hour},
+		"minute":  scalar{longKind, minute},
+	})
 }

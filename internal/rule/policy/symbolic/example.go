@@ -233,7 +233,8 @@ func (x *example) stored(s *side, uid types.EntityUID) (_ types.Entity, isNeeded
 	if t.Storable {
 		x.addGap(s, e)
 	}
-	parents := slices.DeleteFunc(slices.Clone(x.parents[uid]), func(parent types.EntityUID) bool { return !slices.Contains(t.above, parent.Type) })
+	isUndeclared := func(parent types.EntityUID) bool { return !slices.Contains(t.above, parent.Type) }
+	parents := slices.DeleteFunc(slices.Clone(x.parents[uid]), isUndeclared)
 	stored := types.Entity{UID: uid, Attributes: types.NewRecord(attributes), Parents: types.NewEntityUIDSet(parents...), Tags: x.tags(s, e)}
 	saysSomething := len(attributes)+len(parents)+stored.Tags.Len() > 0
 	isLookedUp := !t.isBare() || x.required[uid]

@@ -59,7 +59,9 @@ func (e *evaluation) construct(name types.Path, argument term) value {
 }
 
 func (e *evaluation) conversion(name types.Path, of scalar) value {
-	units := map[types.Path]int64{"toDays": dayMillis, "toHours": hourMillis, "toMinutes": minuteMillis, "toSeconds": 1000, "toMilliseconds": 1}
+	units := map[types.Path]int64{
+		"toDays": dayMillis, "toHours": hourMillis, "toMinutes": minuteMillis, "toSeconds": 1000, "toMilliseconds": 1,
+	}
 	switch {
 	case of.kind == datetimeKind && name == "toDate":
 		return e.checked(datetimeKind, e.RoundDown(of.term, dayMillis))
