@@ -2,6 +2,7 @@
 #
 # A counter with an `rpc` label appears with its first event, which increase() cannot see. The rules for those counters
 # therefore also fire for a series that did not exist five minutes ago.
+# After a longer gap in scraping, an old fault can fire them once more.
 groups:
   - name: remit
     rules:
