@@ -23,7 +23,9 @@ const (
 	maxCounted = 1000
 	// maxCountedVisits is how many records a counted request looks at, since a person waits for it.
 	maxCountedVisits = 2000
-	maxSearchBytes   = 4096
+	// visitsPerTenant is about what it costs to look into one more tenant.
+	visitsPerTenant = 3
+	maxSearchBytes  = 4096
 )
 
 // list says how to page through and count the records of one tenant, or of all that the caller covers.
@@ -31,6 +33,7 @@ type list[R any, M proto.Message] struct {
 	stretch  state.Stretch
 	grants   state.GrantFilter // rules out tenants, in a list of grants
 	heads    []state.Head      // nil for the scope's tenant or, if it has none, all of the caller's
+	maxCount int64             // 0 for maxCounted
 	records  state.Records[R]
 	selects  func(*state.Snapshot, R) bool
 	describe func(*state.Snapshot, R) M
@@ -51,6 +54,9 @@ func (l list[R, M]) read(ctx context.Context, e *Engine, scope state.Scope, p pa
 			return found, err
 		}
 	}
+	if p.count {
+		p.visits = max(p.visits-visitsPerTenant*len(l.heads), p.visits/(1+visitsPerTenant), p.size)
+	}
 	rest := l.stretch
 	rest.After = cmp.Or(p.after, rest.After)
 	err = e.state.View(ctx, scope, func(snap *state.Snapshot) error {
@@ -62,6 +68,8 @@ func (l list[R, M]) read(ctx context.Context, e *Engine, scope state.Scope, p pa
 		case !p.count:
 		case p.after == "" && found.nextToken == "":
 			found.count = &remitv1.Count{Items: int64(len(found.items))}
+		case p.after == "" && len(found.items) < p.size: // Counting would give up where the page did.
+			found.count = &remitv1.Count{Incomplete: true}
 		default:
 			found.count = l.count(snap, p.visits)
 		}
@@ -85,7 +93,7 @@ func (l list[R, M]) count(snap *state.Snapshot, maxVisits int) *remitv1.Count {
 	count := &remitv1.Count{}
 	visits := 0
 	for _, found := range state.EachTenant(snap, l.heads, l.stretch, l.records) {
-		if count.Items == maxCounted || visits == maxVisits {
+		if count.Items == cmp.Or(l.maxCount, maxCounted) || visits == maxVisits {
 			count.Incomplete = true
 			break
 		}

@@ -10,6 +10,12 @@ import (
 	"github.com/remit-pdp/remit/pdp/internal/state"
 )
 
+// A request costs several times what other records do, since the approvers' policies are asked about it.
+const (
+	maxCountedApprovals      = 250
+	maxCountedApprovalVisits = 500
+)
+
 // ListApprovals lists the requests that the caller may see: newest first, or the nearest deadline first.
 func (e *Engine) ListApprovals(ctx context.Context, req *remitv1.ListApprovalsRequest) (*remitv1.ListApprovalsResponse, error) {
 	scope, err := accessList(ctx, req, req.GetTenant())
@@ -23,12 +29,16 @@ func (e *Engine) ListApprovals(ctx context.Context, req *remitv1.ListApprovalsRe
 		return approvals.NewView(snap, request, facts.entities(snap), &e.options)
 	}
 	series, records := approvalSeries(req)
-	if series == state.SoonestPending {
-		p.visits = maxPageVisits // Other people's requests must not hide one that waits for the caller.
+	// Other people's requests must not hide one that waits for the caller.
+	if req.GetAnswerable() && text == "" {
+		p.visits = maxPageVisits
+	} else if p.count {
+		p.visits = maxCountedApprovalVisits
 	}
 	found, err := list[*state.Approval, *remitv1.Approval]{
-		stretch: state.Stretch{Series: series},
-		records: records,
+		stretch:  state.Stretch{Series: series},
+		maxCount: maxCountedApprovals,
+		records:  records,
 		selects: func(snap *state.Snapshot, request *state.Approval) bool {
 			return fitsApproval(snap, req, text, request) && concernsCaller(snap, req, request, view)
 		},

@@ -230,3 +230,20 @@ func TestTheIndexOfDeadlinesIsBuiltForAnOlderStoreAndChecked(t *testing.T) {
 		r.equal(len(r.stored("acme", deadlinePrefix)), 0)
 	})
 }
+
+func TestACountedPageStopsEarlySaysSoAndCanBeContinued(t *testing.T) {
+	r := onBolt(t)
+	oldest := r.issue(&spec{Label: "needle"})
+	for range maxCountedVisits {
+		r.issue(&spec{})
+	}
+	request := &remitv1.ListGrantsRequest{AllTenants: true, NewestFirst: true, Count: true}
+	page := must(r.ListGrants(r.admin, request))
+	r.equal([]any{page.Count.Items, page.Count.Incomplete}, "[1000 true]")
+
+	request.Search = "needle"
+	page = must(r.ListGrants(r.admin, request))
+	r.equal([]any{len(page.Grants), page.Count.Items, page.Count.Incomplete}, "[0 0 true]")
+	request.PageToken = page.NextPageToken
+	r.equal(must(r.ListGrants(r.admin, request)).Grants[0].Id, oldest.Id)
+}

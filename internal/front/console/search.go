@@ -15,7 +15,6 @@ type searchData struct {
 	Text                      string
 	IsID                      bool
 	Labelled, OfUser, OfAgent paged[*remitv1.Grant]
-	Requests                  paged[*remitv1.Approval]
 	Notices                   paged[*remitv1.Notice]
 	Calls                     paged[*remitv1.CallStatus]
 	Tenants                   paged[string]
@@ -23,7 +22,7 @@ type searchData struct {
 
 // Found reports whether any list has something to show.
 func (d searchData) Found() bool {
-	return d.Labelled.Any() || d.OfUser.Any() || d.OfAgent.Any() || d.Requests.Any() || d.Notices.Any() || d.Calls.Any() || d.Tenants.Any()
+	return d.Labelled.Any() || d.OfUser.Any() || d.OfAgent.Any() || d.Notices.Any() || d.Calls.Any() || d.Tenants.Any()
 }
 
 // searchPage goes straight to what an ID names, and otherwise lists what has the name.
@@ -101,9 +100,5 @@ func (v *visit) findName(data *searchData) (err error) {
 		return err
 	}
 	data.OfAgent, err = v.grantsInForce("of-agent", &remitv1.ListGrantsRequest{Subject: entityNamed(data.Text, "Agent"), IncludeEnded: true})
-	if err != nil {
-		return err
-	}
-	data.Requests, err = v.requests("requests", &remitv1.ListApprovalsRequest{SoonestFirst: true})
 	return err
 }
