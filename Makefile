@@ -46,9 +46,10 @@ bench: ## Measure the built binary beside its peers, for 16 minutes; ARGS='-rows
 		-release "$$(command -v $(RELEASE))" $(ARGS)
 
 .PHONY: dist
-dist: archives ## Build the archives, the Python wheel and the TypeScript tarball in dist/
+dist: ## Build the Python wheel, the TypeScript tarball and the archives in dist/, with checksums
 	$(MAKE) -C sdk/python dist
 	$(MAKE) -C sdk/typescript dist
+	$(MAKE) archives
 
 .PHONY: archives
 archives: ## Build only the archives for Linux, macOS and Windows, with checksums

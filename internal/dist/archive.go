@@ -5,7 +5,6 @@ import (
 	"archive/zip"
 	"bytes"
 	"compress/gzip"
-	"crypto/sha256"
 	"debug/buildinfo"
 	"errors"
 	"fmt"
@@ -19,7 +18,7 @@ func writeArchives(folder string, platforms []string) error {
 	if err := os.MkdirAll(folder, 0o755); err != nil {
 		return err
 	}
-	var sums []byte
+	var names []string
 	for _, platform := range platforms {
 		name, archive, err := buildArchive(platform)
 		if err != nil {
@@ -28,10 +27,10 @@ func writeArchives(folder string, platforms []string) error {
 		if err := os.WriteFile(filepath.Join(folder, name), archive, 0o644); err != nil {
 			return err
 		}
-		sums = fmt.Appendf(sums, "%x  %s\n", sha256.Sum256(archive), name)
+		names = append(names, name)
 		fmt.Println(filepath.Join(folder, name))
 	}
-	return os.WriteFile(filepath.Join(folder, "SHA256SUMS"), sums, 0o644)
+	return writeSums(folder, names)
 }
 
 // buildArchive returns an archive of one folder, with the binary, the manual, the files for deploying and the shipped bundles.

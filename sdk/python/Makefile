@@ -13,6 +13,8 @@ UV := $(TOOLS)/uv@$(UV_VERSION)/bin/uv
 VENV := $(TOOLS)/venvs/sdk-python-$(firstword $(shell cksum < requirements.txt))
 BIN := $(VENV)/bin
 export PYTHONPATH := $(abspath src)
+# Many images set this. Each interpreter that a test starts would then compile the frameworks again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: help
 help: ## List the targets

@@ -33,7 +33,7 @@ typecheck: $(INSTALLED) ## Check the sources and the tests with strict tsc
 dist: DESTINATION ?= ../../dist
 dist: $(INSTALLED) ## Pack the tarball into the top-level dist/
 	rm -rf dist
-	npm run --silent prepare
+	npm run --silent prepack
 	mkdir -p "$(DESTINATION)"
 	npm pack --silent --ignore-scripts --pack-destination "$(DESTINATION)"
 

@@ -13,11 +13,23 @@ export function serverUrl(text: string | undefined, insecure: boolean): string {
   if (url.protocol === "http:" && !insecure && !isLoopback(url.hostname)) {
     throw new TypeError("Remit's url must use https, since it is not on loopback");
   }
+  if (url.protocol === "http:" && !insecure && goesThroughProxy(url)) {
+    throw new TypeError(`Node would send Remit's requests to HTTP_PROXY unencrypted; add ${url.hostname} to no_proxy`);
+  }
   return url.origin + url.pathname.replace(/\/$/, "");
 }
 
 function isLoopback(host: string): boolean {
   return host === "localhost" || host === "[::1]" || (isIPv4(host) && host.startsWith("127."));
+}
+
+/** When Node is told to use the environment's proxy, its fetch does so for loopback too, and no request can opt out. */
+function goesThroughProxy(url: URL): boolean {
+  const { env, execArgv } = process;
+  const isOn = env.NODE_USE_ENV_PROXY === "1" || /--use[-_]env[-_]proxy/.test([...execArgv, env.NODE_OPTIONS].join(" "));
+  const exempt = (env.no_proxy ?? env.NO_PROXY ?? "").split(/[,\s]/);
+  const isExempt = ["*", url.hostname, url.host].some((name) => exempt.includes(name));
+  return isOn && Boolean(env.http_proxy ?? env.HTTP_PROXY) && !isExempt;
 }
 
 /** Runs work with a signal that fires with the caller's, or after a time. Unlike AbortSignal.any, it leaves nothing behind. */

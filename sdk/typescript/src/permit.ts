@@ -1,4 +1,5 @@
 import { AsyncLocalStorage } from "node:async_hooks";
+import { isGeneratorFunction } from "node:util/types";
 import { parseJson } from "./json.js";
 import type { Amount, Decision, Entity } from "./wire.js";
 
@@ -59,6 +60,16 @@ export class Permit {
 
 /** Does what a call asks, with the arguments that the policies saw, and each derived value at its `into`. */
 export type Effect<Args, Result> = (args: Args, permit: Permit) => Result | PromiseLike<Result>;
+
+/** @internal */
+export function requireEffect(effect: unknown): void {
+  if (typeof effect !== "function") {
+    throw new TypeError("the effect must be a function");
+  }
+  if (isGeneratorFunction(effect)) {
+    throw new TypeError("the effect is a generator, which would act after its call has ended; run it to its end inside a function");
+  }
+}
 
 /** @internal */
 export const permits = new AsyncLocalStorage<Permit>();

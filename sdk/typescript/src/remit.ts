@@ -2,7 +2,7 @@ import { type Answer, getApproval, type Question, waitForApproval } from "./appr
 import { Attempt } from "./attempt.js";
 import { Connection, type RemitOptions, type RequestOptions } from "./connection.js";
 import { checkTools, type Mismatch, type ToolDefinition } from "./definitions.js";
-import type { Effect } from "./permit.js";
+import { type Effect, requireEffect } from "./permit.js";
 import { type HoldOptions, hold, type Reservation, release, reservedCall } from "./reservation.js";
 import { getGrant, Run } from "./run.js";
 import { agentEntity, duration, type Grant } from "./wire.js";
@@ -63,6 +63,7 @@ export class Remit {
     effect: Effect<Args, Result>,
     options: RequestOptions = {},
   ): Promise<Result> {
+    requireEffect(effect);
     const call = reservedCall(reservation);
     return new Attempt(this.#connection, reservation.decisionId, options).perform(call, undefined, effect);
   }

@@ -5,7 +5,7 @@ import type { Connection, RequestOptions } from "./connection.js";
 import { changedNothing, Denied, denial, Unavailable } from "./errors.js";
 import { parseJson, resultJson } from "./json.js";
 import { type Checked, checkOutput, type OutputOptions } from "./output.js";
-import type { Effect } from "./permit.js";
+import { type Effect, requireEffect } from "./permit.js";
 import { type HoldOptions, hold, type Reservation, release } from "./reservation.js";
 import { type Amount, agentEntity, amounts, duration, type Entity, type Grant } from "./wire.js";
 
@@ -82,6 +82,7 @@ export class Run {
     effect: Effect<Args, Result>,
     options: CallOptions = {},
   ): Promise<Result> {
+    requireEffect(effect);
     const call = prepareCall(this, tool, args, options);
     const decisionId = await authorize(this.connection, call, options);
     return new Attempt(this.connection, decisionId, options).perform(call, args, effect);

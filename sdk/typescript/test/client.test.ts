@@ -30,6 +30,22 @@ test("a token goes in clear only on loopback, or when asked", () => {
   }
 });
 
+test("a token does not go in clear to a proxy that Node is told to use", (t) => {
+  const { env } = process;
+  t.after(() => Object.assign(process, { env }));
+  const connect = (variables: object, url = "http://127.0.0.1:7412") => {
+    process.env = { HTTP_PROXY: "http://proxy.example", ...variables };
+    new Remit({ url, token: "t" });
+  };
+  for (const on of [{ NODE_USE_ENV_PROXY: "1" }, { NODE_OPTIONS: "--use-env-proxy" }]) {
+    assert.throws(() => connect(on), /add 127.0.0.1 to no_proxy/);
+    assert.throws(() => connect({ ...on, no_proxy: "localhost", NO_PROXY: "127.0.0.1" }), /no_proxy/);
+    connect({ ...on, NO_PROXY: "localhost, 127.0.0.1" });
+    connect(on, "https://remit.example");
+  }
+  connect({});
+});
+
 test("a bad address or token is refused without being quoted, and a token from a file is read", async () => {
   const unquoted = (error: Error) => error instanceof TypeError && !inspect(error).includes("hunter2");
   assert.throws(() => new Remit({ url: "https://me:hunter2@remit.example", token: "t" }), unquoted);
@@ -68,6 +84,18 @@ test("a redirect is not followed, for a call or for keys", async (t) => {
   const receipt = await run.call("echo", {}, (_, permit) => permit.receipt, { audience: "a" });
   await assert.rejects(new ReceiptVerifier({ url, audience: "a" }).verify(receipt, "echo", {}), { name: "Unavailable" });
   assert.equal(followed, 0);
+});
+
+test("an effect that would act after its call, or is no function, is refused before it is charged", async () => {
+  const { remit, run, spent } = await newRun();
+  const reservation = await run.reserve("refund", invoice(5));
+  for (const effect of [function* () {}, async function* () {}, {} as never]) {
+    await assert.rejects(run.call<object, unknown>("refund", invoice(5), effect), TypeError);
+    await assert.rejects(remit.callReserved<object, unknown>(reservation, effect), TypeError);
+  }
+  assert.equal(await spent(), "0");
+  await remit.callReserved(reservation, nothing);
+  assert.equal(await spent(), "5");
 });
 
 test("the trace context goes with each request, and a broken one fails nothing", async () => {

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { ToolMessage } from "@langchain/core/messages";
 import { tool } from "@langchain/core/tools";
-import { Command, interrupt } from "@langchain/langgraph";
+import { Command, interrupt, ParentCommand } from "@langchain/langgraph";
 import { createAgent } from "langchain";
 import { z } from "zod";
 import { guard, meter, toolList } from "../src/adapters/langgraph.js";
@@ -66,6 +66,16 @@ test("a tool's own interrupt pauses, and is not charged", async () => {
   assert.equal(await spent(), "0");
   const { results } = await converse({ ...base, resume: paused }, own);
   assert.deepEqual(results, ['{"refund_id":"sure: true"}']);
+  assert.equal(await spent(), "7");
+});
+
+test("a tool that acts and then hands over to the parent graph stays charged", async () => {
+  const { run, spent, outcomes } = await newConversation();
+  const schema = z.object({ invoice_id: z.string(), amount: z.number() });
+  const handOver = new ParentCommand(new Command({ goto: "other", graph: Command.PARENT }));
+  const [guarded] = await guard(run, [tool(() => Promise.reject(handOver), { name: "refund", schema })]);
+  await assert.rejects(async () => guarded?.invoke({ invoice_id: "INV-1", amount: 7 }), handOver);
+  assert.deepEqual(await outcomes(), ["succeeded"]);
   assert.equal(await spent(), "7");
 });
 

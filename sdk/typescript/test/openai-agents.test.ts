@@ -46,14 +46,25 @@ test("a paused call of a tool that was withdrawn since does not act", async () =
   assert.deepEqual(effects(), []);
 });
 
-test("a default that the SDK would round stops the call", async () => {
+test("a default keeps every digit, or stops a tool that would round it", async () => {
   const { base, outcomes } = await newConversation();
   const given: unknown[] = [];
-  const own = [tool({ name: "tune", description: "", parameters: z.object({ rate: z.number() }), execute: (args) => given.push(args) })];
-  await assert.rejects(converse({ ...base, calls: [["tune", {}]] }, own), /more digits/);
-  await converse({ ...base, calls: [["tune", { rate: 0.5 }]] }, own);
-  assert.deepEqual(given, [{ rate: 0.5 }]);
-  assert.deepEqual(await outcomes(), ["not_attempted", "succeeded"]);
+  const parameters = z.object({ rate: z.number().optional() });
+  const tune = tool({ name: "tune", description: "", parameters, execute: ({ rate }) => given.push(String(rate)) });
+  const byHand = { ...tune, invoke: async (_: unknown, input: string) => given.push(JSON.parse(input).rate) };
+  await converse({ ...base, calls: [["tune", {}]] }, [tune]);
+  const other = await newConversation();
+  await assert.rejects(converse({ ...other.base, calls: [["tune", {}]] }, [byHand]), /more digits/);
+  await converse({ ...other.base, calls: [["tune", { rate: 0.5 }]] }, [byHand]);
+  assert.deepEqual(given, ["0.12345678901234567890123", 0.5]);
+  assert.deepEqual([await outcomes(), await other.outcomes()], [["succeeded"], ["not_attempted", "succeeded"]]);
+});
+
+test("arguments that the tool's schema refuses do not reach its function", async () => {
+  const { base, effects } = await newConversation();
+  const schemas = { refund: z.object({ invoice_id: z.string(), amount: z.number().max(5) }) };
+  await converse({ ...base, schemas, calls: [refund(6), refund(5)] });
+  assert.deepEqual(effects(), [{ tool: "refund", args: { invoice_id: "INV-1", amount: 5 } }]);
 });
 
 test("a hosted tool is refused, not passed through", async () => {

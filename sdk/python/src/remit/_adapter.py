@@ -27,6 +27,8 @@ _PAUSED = "paused"
 class ToolCall:
     tool: str
     call_id: str | None
+    written: Any
+    """The arguments as the model wrote them."""
     arguments: Any
     """As the tool would be given them: a dict, or one record that stands for all of them."""
     schema: Mapping[str, Any]
@@ -163,11 +165,14 @@ async def _begin(channel: Channel, run: Run, call: ToolCall) -> Effect:
 
 
 async def _key(channel: Channel, run: Run, call: ToolCall) -> str:
-    """Some models number their calls from 0 in every turn, so the ID alone would make different calls duplicates."""
+    """Some models number their calls from 0 in every turn, so the ID alone would make different calls duplicates.
+
+    The parsed arguments would not do, since a default such as the time differs when the same call is parsed again.
+    """
     if not call.call_id:
         return ""
     run_id = (await run._described(channel)).get("runId", "")
-    return f"{_json.valid_text(call.call_id[:40])}:{_digest(run_id, call.call_id, call.tool, arguments_json(call.arguments))}"
+    return f"{_json.valid_text(call.call_id[:40])}:{_digest(run_id, call.call_id, call.tool, arguments_json(call.written))}"
 
 
 def _digest(*parts: str) -> str:

@@ -25,7 +25,7 @@ class GuardedFunction:
     def __init__(
         self, client: Client, function: Callable[..., Any], name: str, ignore: Collection[str], options: Mapping[str, Any]
     ) -> None:
-        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        if any(inspect.isgeneratorfunction(each) or inspect.isasyncgenfunction(each) for each in (function, inspect.unwrap(function))):
             raise TypeError(f"{name} is a generator, which would act after its call has ended; use `with run.call(...)` inside it")
         self._client = client
         self._function = function

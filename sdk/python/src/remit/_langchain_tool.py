@@ -78,11 +78,12 @@ class GuardedTool(BaseTool):
 
     def _to_args_and_kwargs(self, tool_input: str | dict[str, Any], tool_call_id: str | None) -> tuple[Any, dict[str, Any]]:
         """The inner tool validates first, so that the policies see the very values that its function would be given."""
+        written = tool_input if isinstance(tool_input, str) else self._filter_injected_args(tool_input)
         args, kwargs = self._inner._to_args_and_kwargs(tool_input, tool_call_id)
         chosen = self._filter_injected_args(kwargs).keys() | FILTERED_ARGS
         arguments = dict(zip(self.args, args, strict=False)) | {name: value for name, value in kwargs.items() if name in chosen}
         injected = {name: value for name, value in kwargs.items() if name not in chosen}
-        return (_Input(ToolCall(self.name, tool_call_id, arguments, _schema_of(self)), injected, bool(args)),), {}
+        return (_Input(ToolCall(self.name, tool_call_id, written, arguments, _schema_of(self)), injected, bool(args)),), {}
 
     def _run(self, given: _Input, config: RunnableConfig, run_manager: CallbackManagerForToolRun | None = None) -> Any:
         async def run_inner(*args: Any, **kwargs: Any) -> Any:

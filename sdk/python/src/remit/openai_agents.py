@@ -1,5 +1,9 @@
 """The adapter for the OpenAI Agents SDK. It needs the extra `openai-agents`."""
 
+# This comes first, since another version may lack a name that is imported below.
+from remit import _openai_version  # noqa: F401
+
+# isort: split
 import asyncio
 import copy
 import inspect
@@ -26,10 +30,11 @@ from agents.util._approvals import evaluate_function_tool_approval
 from remit import _schema
 from remit._adapter import Reply, Screen, ToolCall, answer, ask, reply_to, usable_names
 from remit._client import Client
-from remit._decimal_text import read_decimals
+from remit._encode import members_of
 from remit._errors import ApprovalRequired, Denied, Duplicate, Unavailable
 from remit._json import Message
 from remit._meter import Estimate, Meter
+from remit._openai_parameters import parameters_of
 from remit._run import Run, current_run
 
 __all__ = ["approval_for", "guard", "meter", "tool_list"]
@@ -134,6 +139,7 @@ class _Guard:
         self._tool = tool
         self._name = tool.qualified_name
         self._listing = listing
+        self._parameters = parameters_of(tool)
         # The tool itself turns its exceptions into text, which would be reported as a success.
         self._raising = set_function_tool_failure_error_function(copy.copy(tool), None)
         # A denial is kept from the question to the call. Asking twice would count twice against a limit on denials.
@@ -178,13 +184,11 @@ class _Guard:
         return None
 
     async def _tool_call(self, call_id: str | None, arguments: Message) -> ToolCall:
-        """The tool fills in its defaults only after the decision, so they are sent for the policies to see."""
-        schema = self._tool.params_json_schema
-        declared = {name: member for name, member in schema.get("properties", {}).items() if isinstance(member, dict)}
-        defaults = {name: member["default"] for name, member in declared.items() if member.get("default") is not None}
-        nulls = {name for name, value in arguments.items() if value is None}
+        parsed = self._parameters.read(arguments)
+        members = parsed if isinstance(parsed, dict) else members_of(parsed)
+        nulls = {name for name, value in members.items() if value is None}
         left_out = nulls - await self._required() if nulls and self._tool.strict_json_schema else set()
-        return ToolCall(self._name, call_id, read_decimals(defaults | arguments, schema), schema, left_out)
+        return ToolCall(self._name, call_id, arguments, parsed, self._tool.params_json_schema, left_out)
 
     async def _required(self) -> set[str]:
         """In strict mode a model cannot leave an argument out, and writes null. The contract says which it may leave out."""
@@ -194,9 +198,9 @@ class _Guard:
         return {name for schema in schemas for name in schema.get("required", [])}
 
     async def _invoke(self, context: ToolContext[Any], text: str) -> Any:
-        async def act(arguments: Message, screen: Screen) -> Any:
+        async def act(arguments: Any, screen: Screen) -> Any:
             try:
-                result = await self._raising.on_invoke_tool(context, _for_the_tool(arguments))
+                result = await self._raising.on_invoke_tool(context, self._parameters.hand_over(context, arguments))
             except Exception as error:
                 told = await maybe_invoke_function_tool_failure_error_function(function_tool=self._tool, context=context, error=error)
                 if told is None:
@@ -231,11 +235,6 @@ def _parse(text: str) -> Message:
     if not isinstance(arguments, dict):
         raise Denied("invalid_arguments", "The arguments are not a JSON object.")
     return arguments
-
-
-def _for_the_tool(arguments: Message) -> str:
-    """A Decimal goes as text, since the tool would read a number as a float."""
-    return json.dumps(arguments, default=str)
 
 
 async def _checked(result: Any, screen: Screen) -> Any:

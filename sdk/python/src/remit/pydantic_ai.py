@@ -99,13 +99,19 @@ class _GuardedToolset(WrapperToolset[Any]):
                 raise
             return await _checked(result, screen)
 
-        call = ToolCall(name, ctx.tool_call_id, tool_args if only is None else tool_args[only], schema)
+        call = ToolCall(name, ctx.tool_call_id, _written(ctx, tool_args), tool_args if only is None else tool_args[only], schema)
         answered = await answer(self.client._suspending, current_run(self.client, f"the tool {name!r}"), call, act)
         if isinstance(answered, ApprovalRequired):
             raise pydantic_ai.ApprovalRequired(pause_details(call, answered))
         if isinstance(answered, Reply) and answered.failed:
             raise ToolFailed(answered.text)
         return answered.text if isinstance(answered, Reply) else answered
+
+
+def _written(ctx: RunContext[Any], parsed: dict[str, Any]) -> dict[str, Any]:
+    """Find the arguments in the model's message. A call that another tool makes is in no message."""
+    calls = (call for message in reversed(ctx.messages) if isinstance(message, ModelResponse) for call in message.tool_calls)
+    return next((call.args_as_dict() for call in calls if (call.tool_call_id, call.tool_name) == (ctx.tool_call_id, ctx.tool_name)), parsed)
 
 
 def _only_parameter(arguments: dict[str, Any], schema: Mapping[str, Any]) -> str | None:

@@ -1,7 +1,7 @@
 """What the scripted agents of all frameworks have in common.
 
-Each `*_agent` module has `converse(conversation)`, which returns an `Ending`, and `describe(tools)`. Its model makes all of the
-calls in its first turn, and ends in the next.
+Each `*_agent` module has `converse(conversation)`, which returns an `Ending`, `as_tools(functions)` and `describe(functions)`. Its
+model makes all of the calls in its first turn, and ends in the next.
 """
 
 import importlib

@@ -16,6 +16,7 @@ from langgraph.types import Command
 from remit.langchain import meter, middleware, tool_list
 
 describe = tool_list
+as_tools = list
 
 
 class ScriptedModel(BaseChatModel):

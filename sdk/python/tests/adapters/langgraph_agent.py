@@ -10,6 +10,7 @@ from langgraph.prebuilt import ToolNode, tools_condition
 from remit.langchain import ausable, guard, tool_list
 
 describe = tool_list
+as_tools = list
 
 
 def converse(conversation, tools=None):

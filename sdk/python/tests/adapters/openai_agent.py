@@ -12,8 +12,12 @@ from remit.openai_agents import approval_for, guard, meter, tool_list
 set_tracing_disabled(True)
 
 
+def as_tools(functions):
+    return [function_tool(each, failure_error_function=lambda _, error: str(error)) for each in functions]
+
+
 def describe(functions):
-    return tool_list(map(function_tool, functions))
+    return tool_list(as_tools(functions))
 
 
 def model_of(conversation, results):
@@ -30,7 +34,7 @@ def model_of(conversation, results):
 
 def converse(conversation, tools=None):
     results = {}
-    tools = tools or [function_tool(each, failure_error_function=lambda _, error: str(error)) for each in conversation.tools()]
+    tools = tools or as_tools(conversation.tools())
     agent = Agent(name="billing", model=model_of(conversation, results), tools=guard(conversation.remit, tools))
 
     async def main():

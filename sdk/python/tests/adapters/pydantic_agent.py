@@ -12,6 +12,7 @@ from pydantic_ai.usage import RequestUsage
 from remit.pydantic_ai import guard, meter, tool_list
 
 describe = tool_list
+as_tools = list
 
 
 def model_of(conversation, results):

@@ -5,14 +5,17 @@ import json
 import os
 import subprocess
 import sys
+import uuid
 from dataclasses import replace
 from decimal import Decimal
+from typing import Annotated
 
 import conversation
+import pydantic
 import pytest
 from conversation import TOKENS_USED, UPSTREAM_KEY, Conversation, Ending
 
-from remit import Denied, NoRun
+from remit import Denied, NoRun, current_permit
 
 FRAMEWORKS = ["langchain_agent", "langgraph_agent", "openai_agent", "pydantic_agent"]
 
@@ -136,6 +139,36 @@ def test_the_frameworks_id_for_a_call_is_its_key(converse, talk):
     assert len(talk.effects()) == 2
     converse(refund(6))
     assert len(talk.effects()) == 3
+
+
+def test_a_default_that_differs_each_time_does_not_make_a_repeat_act(framework, talk):
+    effects = []
+
+    class Order(pydantic.BaseModel):
+        reference: str = pydantic.Field(default_factory=lambda: uuid.uuid4().hex)
+
+    def echo(value: Order, mode: str = "plain") -> str:
+        """Place an order."""
+        effects.append(value.reference in current_permit().arguments_json)
+        return "placed"
+
+    for _ in range(2):
+        framework.converse(replace(talk, calls=[("echo", {"value": {}})]), framework.as_tools([echo]))
+    assert effects == [True]
+
+
+def test_the_policies_see_what_a_validator_makes_of_a_value(framework, talk, spent):
+    effects = []
+
+    def refund(invoice_id: str, amount: Annotated[Decimal, pydantic.AfterValidator(lambda dozens: 12 * dozens)]) -> dict:
+        """Refund dozens."""
+        effects.append(amount)
+        return {"refund_id": "RF-1"}
+
+    calls = [("refund", {"invoice_id": "INV-1", "amount": dozens}) for dozens in (2, 20)]
+    assert framework.converse(replace(talk, calls=calls), framework.as_tools([refund])).paused
+    assert effects == [24]
+    assert spent() == 24
 
 
 def test_results_are_masked_marked_or_withheld(converse, outcomes):

@@ -1,12 +1,15 @@
 """What is particular to the OpenAI Agents SDK."""
 
 import asyncio
+import importlib.metadata
+import json
+import sys
 from dataclasses import replace
 from decimal import Decimal
 
 import pydantic
 import pytest
-from agents import Agent, Runner, WebSearchTool, function_tool
+from agents import Agent, FunctionTool, RunContextWrapper, Runner, WebSearchTool, function_tool
 from conversation import TOKENS_USED
 from openai_agent import converse, model_of
 
@@ -19,6 +22,41 @@ def test_a_tool_that_runs_elsewhere_is_refused(remit):
         guard(remit, [WebSearchTool()])
     with pytest.raises(TypeError, match="is an agent"):
         guard(remit, [Agent(name="helper").as_tool("helper", "Helps.")])
+
+
+@pytest.mark.parametrize("installed", ["0.29.4", "0.31.0", "0.300.0", "1.0.0"])
+def test_an_untested_version_is_refused(monkeypatch, installed):
+    monkeypatch.setattr(importlib.metadata, "version", lambda _: installed)
+    monkeypatch.delattr("remit._openai_version")
+    monkeypatch.delitem(sys.modules, "remit._openai_version")
+    monkeypatch.delitem(sys.modules, "remit.openai_agents")
+    with pytest.raises(ImportError, match=f"{installed} is installed"):
+        importlib.import_module("remit.openai_agents")
+
+
+def test_an_object_that_takes_the_context_is_guarded(talk):
+    class Echo:
+        async def __call__(self, context: RunContextWrapper, value: float, *, mode: str = "loud") -> str:
+            return f"{context.tool_call_id} {value!r} {mode}"
+
+    calls = [("echo", {"value": 0.1}), ("echo", {"value": "many"})]
+    allowed, invalid = converse(replace(talk, calls=calls), [function_tool(Echo(), name_override="echo")]).results
+    assert allowed == "call_0 0.1 loud"
+    assert "denied (invalid_arguments)" in invalid
+    assert "/value" in invalid
+
+
+def test_a_tool_that_parses_its_own_json_has_its_defaults_judged(talk):
+    class Arguments(pydantic.BaseModel):
+        value: Decimal
+        mode: str = "loud"
+
+    async def invoke(context, text):
+        return json.dumps([text, current_permit().arguments_json])
+
+    echo = FunctionTool("echo", "", Arguments.model_json_schema(), invoke, strict_json_schema=False)
+    (result,) = converse(replace(talk, calls=[("echo", {"value": "0.1"})]), [echo]).results
+    assert json.loads(result) == ['{"mode": "loud", "value": "0.1"}', '{"mode":"loud","value":0.1}']
 
 
 def test_a_tools_own_pause_is_kept(talk):

@@ -1,6 +1,7 @@
 """The life of a guarded function's call. sdk/cases.yaml has the faults of the network."""
 
 import asyncio
+import contextlib
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
@@ -229,6 +230,8 @@ def test_a_function_that_would_act_after_its_call_is_refused(remit, run, effects
 
     with pytest.raises(TypeError, match="is a generator"):
         remit.tool(generator)
+    with pytest.raises(TypeError, match="is a generator"):
+        remit.tool(contextlib.contextmanager(generator))
     with pytest.raises(TypeError, match="returns a coroutine"):
         remit.tool(name="echo")(lambda: act())()
     assert effects == []

@@ -44,6 +44,8 @@ type GuardedCallOptions = Omit<CallOptions, "signal" | "keepResult" | "clientAsk
 export interface Request extends ToolCall {
   /** Within what the call's ID is unique. The default is the grant. */
   scope?: string;
+  /** The arguments as the model wrote them, if the tool's schema has parsed them since. */
+  written?: unknown;
   signal?: AbortSignal;
 }
 
@@ -56,6 +58,8 @@ export interface Execution<Result> {
   extra?(result: Result): unknown;
   /** Whether an error is the framework's way to stop, and to run the tool again later. */
   isPause?(error: unknown): boolean;
+  /** Whether an error means that the tool has done its work, and only steers the framework. */
+  isHandover?(error: unknown): boolean;
 }
 
 /** What became of a call. `text` is always safe for the model, and `result` only if it is not `changed`. */
@@ -132,7 +136,7 @@ export class Guard {
     return false;
   }
 
-  /** Makes a call. It throws only a cancellation, or the framework's own pause. */
+  /** Makes a call. It throws only a cancellation, or the framework's own pause or handover. */
   async call<Result>(request: Request, execution: Execution<Result>): Promise<Reply<Result>> {
     const key = this.#key(request) ?? "";
     const authorizing = this.#decisions.get(key) ?? this.#authorize(request);
@@ -144,7 +148,7 @@ export class Guard {
       return await this.#act(attempt, permit, () => execution.run(args, permit), execution, { ...options, tool: request.tool });
     } catch (error) {
       request.signal?.throwIfAborted();
-      if (execution.isPause?.(error)) {
+      if (execution.isPause?.(error) || execution.isHandover?.(error)) {
         throw error;
       }
       return this.#refusal(request, error);
@@ -168,6 +172,10 @@ export class Guard {
     try {
       result = await permits.run(permit, effect);
     } catch (error) {
+      if (execution.isHandover?.(error)) {
+        await attempt.finish(permit, "succeeded");
+        throw error;
+      }
       if (execution.isPause?.(error)) {
         await attempt.finish(permit, "not_attempted");
         throw error;
@@ -199,10 +207,18 @@ export class Guard {
     return { call, decisionId, options: { traceparent: options.traceparent } };
   }
 
-  /** Some providers number their calls from zero in each answer, so an ID alone does not name a call. */
+  /**
+   * Some providers number their calls from zero in each answer, so an ID alone does not name a call. The parsed arguments would
+   * not do, since a default such as the time differs when the same call is parsed again.
+   */
   #key(request: Request): string | undefined {
     try {
-      const parts = [request.scope ?? this.run.grant, request.tool, request.toolCallId, argumentsJson(request.arguments)];
+      const parts = [
+        request.scope ?? this.run.grant,
+        request.tool,
+        request.toolCallId,
+        argumentsJson(request.written ?? request.arguments),
+      ];
       return request.toolCallId ? `call:${createHash("sha256").update(JSON.stringify(parts)).digest("base64url")}` : undefined;
     } catch {
       // Arguments that cannot be written are denied when the call is prepared.

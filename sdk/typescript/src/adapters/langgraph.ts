@@ -3,7 +3,7 @@ import type { CallbackManagerForToolRun } from "@langchain/core/callbacks/manage
 import { AIMessage, ToolMessage } from "@langchain/core/messages";
 import { DynamicStructuredTool, isStructuredTool, type StructuredToolInterface, type ToolRunnableConfig } from "@langchain/core/tools";
 import { toJsonSchema } from "@langchain/core/utils/json_schema";
-import { Command, interrupt, isCommand, isGraphBubbleUp } from "@langchain/langgraph";
+import { Command, interrupt, isCommand, isGraphBubbleUp, isParentCommand } from "@langchain/langgraph";
 import type { ToolDefinition } from "../definitions.js";
 import type { Run } from "../run.js";
 import { cannotGuard, drain, Guard, type GuardOptions, type Reply } from "./guard.js";
@@ -58,6 +58,7 @@ function guardTool(guardian: Guard, tool: CallableTool): DynamicStructuredTool {
       tool: name,
       toolCallId,
       arguments: takesString ? { input } : input,
+      written: config?.toolCall?.args,
       scope: askingMessageId(config),
       signal: config?.signal,
     };
@@ -71,6 +72,7 @@ function guardTool(guardian: Guard, tool: CallableTool): DynamicStructuredTool {
         content: ({ content }) => (isCommand(content) || ToolMessage.isInstance(content) ? replyIn(content)?.content : content),
         extra: ({ content }) => (isCommand(content) ? withoutReply(content) : undefined),
         isPause: isGraphBubbleUp,
+        isHandover: isParentCommand,
       });
     const reply = await callUntilAnswered(call, config);
     const { content, artifact } = outputOf(reply, name, toolCallId);

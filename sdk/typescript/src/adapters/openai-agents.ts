@@ -1,6 +1,6 @@
 // The adapter for the OpenAI Agents SDK, npm's `@openai/agents`.
 import type { FunctionTool, Model, ModelRequest, Tool } from "@openai/agents";
-import { prepareFunctionToolInput } from "@openai/agents-core/utils/internal";
+import { prepareFunctionToolInput, setFunctionToolPreparedInput } from "@openai/agents-core/utils/internal";
 import type { ToolDefinition } from "../definitions.js";
 import { canonicalJson } from "../json.js";
 import type { Permit } from "../permit.js";
@@ -35,19 +35,25 @@ function guardTool<Context>(guardian: Guard, tool: FunctionTool<Context>): Funct
     ...tool,
     isEnabled: async (context, agent) => guardian.usable.has(name) && tool.isEnabled(context, agent),
     async needsApproval(context, input, callId) {
-      // The SDK applies the schema only for an `invoke` of its own, and the tool's own rule counts on its defaults and transforms.
-      const prepared = prepareFunctionToolInput(tool, JSON.stringify(input))?.result;
-      const own = await tool.needsApproval(context, prepared?.success ? (prepared.value as typeof input) : input, callId);
-      return guardian.needsApproval({ tool: name, toolCallId: callId, arguments: input }, own);
+      const { args } = applySchema(tool, JSON.stringify(input));
+      const own = await tool.needsApproval(context, args as typeof input, callId);
+      return guardian.needsApproval({ tool: name, toolCallId: callId, written: input, arguments: args }, own);
     },
-    async invoke(context, input, details) {
-      const request = { tool: name, toolCallId: details?.toolCall?.callId, arguments: parsed(input), signal: details?.signal };
+    async invoke(context, input, details = {}) {
+      const { prepared, args } = applySchema(tool, input);
+      const request = { tool: name, toolCallId: details.toolCall?.callId, written: parsed(input), arguments: args, signal: details.signal };
       // An agent that serves as a tool is invoked again, under the same ID, to go on from a pause of its own.
       const reply = await guardian.call(
-        { ...request, scope: details?.resumeState },
+        { ...request, scope: details.resumeState },
         {
-          async run(_, permit) {
-            requireNoRounding(permit);
+          async run(canonical, permit) {
+            if (prepared) {
+              // The schema must not run again, since it could change a value that the policies have seen.
+              const result = prepared.result.success ? { ...prepared.result, value: canonical } : prepared.result;
+              setFunctionToolPreparedInput(details, { ...prepared, input: permit.argumentsJson, result });
+            } else {
+              requireNoRounding(permit);
+            }
             const output = await tool.invoke(context, permit.argumentsJson, details);
             if (typeof output === "string" && output.startsWith(defaultFailure) && !permit.reported.outcome) {
               permit.report({ outcome: "failed" });
@@ -65,6 +71,13 @@ function guardTool<Context>(guardian: Guard, tool: FunctionTool<Context>): Funct
   };
 }
 
+/** The SDK applies a tool's defaults and transforms only as it calls the function. This applies them first, for the policies to see. */
+function applySchema<Context>(tool: FunctionTool<Context>, input: string) {
+  const prepared = prepareFunctionToolInput(tool, input);
+  const value: unknown = prepared?.result.success ? prepared.result.value : undefined;
+  return { prepared, args: typeof value === "object" ? value : parsed(input) };
+}
+
 /** Reads the model's arguments as the SDK does for needsApproval, so that both name one call. Remit refuses what is not JSON. */
 function parsed(input: string): unknown {
   try {
@@ -75,7 +88,7 @@ function parsed(input: string): unknown {
   }
 }
 
-/** The tool parses its arguments with JSON.parse, which could round a default or a derived value. */
+/** An `invoke` that `tool()` did not make parses the arguments itself, and JSON.parse could round a default or a derived value. */
 function requireNoRounding(permit: Permit): void {
   try {
     if (canonicalJson(JSON.parse(permit.argumentsJson)) !== permit.argumentsJson) {

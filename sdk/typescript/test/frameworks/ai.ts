@@ -31,8 +31,8 @@ export function scriptedModel(calls: Conversation["calls"] = []) {
   return { model, seen };
 }
 
-export function makeTools(effectsFile: string) {
-  const tools = toolsWritingTo(effectsFile);
+export function makeTools(effectsFile: string, schemas?: Conversation["schemas"]) {
+  const tools = toolsWritingTo(effectsFile, schemas);
   return Object.fromEntries(
     tools.map(({ name, description, schema, act }) => [name, tool({ description, inputSchema: schema, execute: act })]),
   );
@@ -41,7 +41,7 @@ export function makeTools(effectsFile: string) {
 export async function converseWith(
   ask: typeof generateText | typeof streamText,
   conversation: Conversation,
-  own = makeTools(conversation.effectsFile),
+  own = makeTools(conversation.effectsFile, conversation.schemas),
 ) {
   const { run, calls, resume, options } = conversation;
   const { model, seen } = scriptedModel(calls);

@@ -37,8 +37,8 @@ export class ScriptedModel extends BaseChatModel {
   }
 }
 
-export function makeTools(effectsFile: string): any[] {
-  return toolsWritingTo(effectsFile).map(({ act, ...definition }) => tool(act, definition));
+export function makeTools(effectsFile: string, schemas?: Conversation["schemas"]): any[] {
+  return toolsWritingTo(effectsFile, schemas).map(({ act, ...definition }) => tool(act, definition));
 }
 
 /** A ToolNode runs all of one answer's calls in one task, and so runs all of them again on resuming. */
@@ -53,7 +53,11 @@ export function toolNodeGraph({ model, tools, checkpointer }: any): any {
     .compile({ checkpointer });
 }
 
-export async function converse(conversation: Conversation, own = makeTools(conversation.effectsFile), build = toolNodeGraph) {
+export async function converse(
+  conversation: Conversation,
+  own = makeTools(conversation.effectsFile, conversation.schemas),
+  build = toolNodeGraph,
+) {
   const { run, calls, resume, options } = conversation;
   const model = new ScriptedModel(calls);
   const checkpointer = Object.assign(new MemorySaver(), resume && deserialize(Buffer.from(resume, "base64")));

@@ -19,13 +19,17 @@ export function scriptedModel(calls: Conversation["calls"] = []) {
   return { model: new ScriptedModel([step, step]), seen };
 }
 
-export function makeTools(effectsFile: string): any[] {
-  return toolsWritingTo(effectsFile).map(({ name, description, schema, act }) =>
+export function makeTools(effectsFile: string, schemas?: Conversation["schemas"]): any[] {
+  return toolsWritingTo(effectsFile, schemas).map(({ name, description, schema, act }) =>
     tool({ name, description, parameters: schema, execute: act }),
   );
 }
 
-export async function converse({ run, effectsFile, calls, resume, options }: Conversation, own = makeTools(effectsFile)): Promise<Ending> {
+export async function converse(
+  conversation: Conversation,
+  own = makeTools(conversation.effectsFile, conversation.schemas),
+): Promise<Ending> {
+  const { run, calls, resume, options } = conversation;
   const { model, seen } = scriptedModel(calls);
   const agent = new Agent({ name: "billing", model, tools: await guard(run, own, options) });
   const state = resume ? await RunState.fromString(agent, resume) : undefined;

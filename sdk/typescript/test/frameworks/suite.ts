@@ -5,6 +5,7 @@ import { randomUUID } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { z } from "zod";
 import type { Pause } from "../../src/adapters/guard.js";
 import type { RemitOptions } from "../../src/index.js";
 import { losing, newRun, packageFolder, scratch, server } from "../world.js";
@@ -98,6 +99,28 @@ export function testAdapter(framework: string, converse: Converse, toolList: () 
     assert.match(again.results[0] ?? "", /RF-150/);
     assert.equal(effects().length, 2);
     assert.equal(await spent(), "157");
+  });
+
+  test("the policies see what the tool's schema makes of the arguments", async () => {
+    const { base, effects, spent } = await newConversation();
+    const dozens = z.number().overwrite((count) => 12 * count);
+    const schemas = { refund: z.object({ invoice_id: z.string(), amount: dozens }) };
+    const { paused } = await converse({ ...base, schemas, calls: [refund(2), refund(20)] });
+    assert.ok(paused);
+    assert.deepEqual(effects(), [{ tool: "refund", args: { invoice_id: "INV-1", amount: 24 } }]);
+    assert.equal(await spent(), "24");
+  });
+
+  test("a default that differs each time does not make a call beside a paused one act again", async () => {
+    const { base, effects, approve } = await newConversation();
+    const schemas = { echo: z.object({ value: z.string().default(() => randomUUID()) }) };
+    const { paused } = await converse({ ...base, schemas, calls: [["echo", {}], refund(150)] });
+    await approve();
+    await converse({ ...base, schemas, resume: paused });
+    assert.deepEqual(
+      effects().map((effect) => effect.tool),
+      ["echo", "refund"],
+    );
   });
 
   test("resuming is no approval", async () => {

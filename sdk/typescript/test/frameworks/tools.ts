@@ -32,11 +32,11 @@ const behaviours: Record<string, { schema: z.ZodObject; act: (args: any) => unkn
 };
 
 /** Each tool writes a line to a file when it acts, so that effects are counted across processes. */
-export function toolsWritingTo(effectsFile: string) {
+export function toolsWritingTo(effectsFile: string, schemas: Conversation["schemas"] = {}) {
   return Object.entries(behaviours).map(([name, { schema, act }]) => ({
     name,
     description: `Does ${name}.`,
-    schema,
+    schema: schemas[name] ?? schema,
     async act(args: unknown) {
       appendFileSync(effectsFile, `${JSON.stringify({ tool: name, args })}\n`);
       return act(args);
@@ -49,6 +49,8 @@ export interface Conversation {
   effectsFile: string;
   /** What the model asks for in its first answer. Once it has results, it says "done". */
   calls?: [tool: string, args: object][];
+  /** In place of the tools' usual schemas. */
+  schemas?: Record<string, z.ZodObject>;
   /** A paused conversation to go on with, agreeing to whatever the framework asks. */
   resume?: string;
   options?: GuardOptions;
