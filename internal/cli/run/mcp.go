@@ -9,7 +9,6 @@ import (
 	"os/signal"
 	"path/filepath"
 	"reflect"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/remit-pdp/remit/internal/cli/base"
@@ -64,9 +63,7 @@ func (c *MCPCmd) Validate() error {
 }
 
 func (c *MCPCmd) Run(ctx context.Context, out *base.Printer, api *client.Client) (err error) {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(server.GCPercent)
-	}
+	server.TuneCollector()
 	ctx, stop := base.UntilHangup(ctx)
 	defer stop()
 	config := gateway.Config{

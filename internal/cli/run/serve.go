@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -99,9 +98,7 @@ func (c *ServeCmd) Run(ctx context.Context, out *base.Printer) (err error) {
 	if c.Policies == "" || c.Data == "" {
 		return errors.New("--policies and --data cannot be empty")
 	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(server.GCPercent)
-	}
+	server.TuneCollector()
 	logger := c.logger(out)
 	var options private.Options
 	err = c.OIDC.addVerifiers(&options, logger)

@@ -16,9 +16,6 @@ import (
 	"google.golang.org/grpc/reflection"
 )
 
-// GCPercent is the collector's target for a server. A decision's garbage is large beside the live heap.
-const GCPercent = 400
-
 const (
 	maxHeaderBytes = 64 << 10
 	// streamWindow is what a request can send before its body is asked for.
