@@ -30,6 +30,9 @@ type dispatch struct {
 }
 
 func (d *dispatch) do(ctx context.Context, asked pep.Call) (*mcp.CallToolResult, error) {
+	if !d.keep && !d.tool.Taints {
+		ctx = allowLateReport(ctx)
+	}
 	reported, err := d.remit.Do(ctx, asked, d.effect)
 	if reported.ReportErr != nil {
 		d.log.Error("a call's outcome was not recorded in full", "decision", reported.DecisionID, "error", reported.ReportErr)

@@ -40,6 +40,7 @@ type Gateway struct {
 	config    Config
 	log       *slog.Logger
 	remit     *pep.Client
+	reports   *reports
 	server    *mcp.Server
 	roster    roster
 	contracts contracts
@@ -65,7 +66,7 @@ const retryFor = 2 * time.Second
 // Start connects to the upstreams.
 func Start(ctx context.Context, config Config) (*Gateway, error) {
 	reports := newReports(config.API, config.ReportDir, config.Logger)
-	g := &Gateway{config: config, log: config.Logger, remit: pep.New(reports), connections: newConnectionPool()}
+	g := &Gateway{config: config, log: config.Logger, remit: pep.New(reports), reports: reports, connections: newConnectionPool()}
 	g.remit.RetryFor = retryFor
 	g.serving, g.stop = context.WithCancel(context.Background())
 	go reports.resend(g.serving)
@@ -98,6 +99,7 @@ func (g *Gateway) Close() {
 	g.stop()
 	g.requests.Lock()
 	defer g.requests.Unlock()
+	g.reports.late.Wait()
 	g.closeUpstreams()
 	g.connections.CloseIdleConnections()
 }

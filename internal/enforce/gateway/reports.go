@@ -29,6 +29,7 @@ type reports struct {
 	*client.Client
 	log   *slog.Logger
 	files reportFiles
+	late  sync.WaitGroup // the reports that their agents did not wait for
 
 	mu          sync.Mutex
 	kept        map[string]*remitv1.ReportRequest // by the name of its file
@@ -45,10 +46,17 @@ func newReports(api *client.Client, folder string, log *slog.Logger) *reports {
 }
 
 func (r *reports) Invoke(ctx context.Context, method string, request, reply any, options ...grpc.CallOption) error {
+	report, isReport := request.(*remitv1.ReportRequest)
+	if !isReport {
+		return r.Client.Invoke(ctx, method, request, reply, options...)
+	}
+	if mayBeLate(ctx, report) && r.sendLate(report) {
+		return nil
+	}
 	err := r.Client.Invoke(ctx, method, request, reply, options...)
-	if report, ok := request.(*remitv1.ReportRequest); ok && mayWorkLater(err) {
+	if mayWorkLater(err) {
 		r.keep(report)
-	} else if ok && err == nil {
+	} else if err == nil {
 		r.forget(report)
 	}
 	return err

@@ -3,7 +3,8 @@ package gateway_test
 import (
 	"context"
 	"os"
-	"path/filepath"
+	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -13,8 +14,7 @@ func TestAReportIsSentWhenRemitIsBackAlsoByTheNextGateway(t *testing.T) {
 	for name, restarts := range map[string]bool{"same gateway": false, "next gateway": true} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
-			r.env = []string{"HOME=" + r.dir, "XDG_CACHE_HOME=" + filepath.Join(r.dir, "Library", "Caches")}
-			kept := func() []string { return must(filepath.Glob(filepath.Join(r.dir, "Library/Caches/remit/reports/*/*"))) }
+			kept := r.unsentReports
 			a := r.stdio()
 			r.upstream.mu.Lock()
 			r.upstream.override = func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
@@ -42,4 +42,35 @@ func TestAReportIsSentWhenRemitIsBackAlsoByTheNextGateway(t *testing.T) {
 			equal[any](t, []any{a.expect("duplicate", "pay", pay, key).text(), len(r.upstream.calls())}, "paid", 1)
 		})
 	}
+}
+
+func TestTheAgentDoesNotWaitForAPlainReportWhichOutlastsAKill(t *testing.T) {
+	r := newRig(t)
+	gateway := r.command("--grant", r.grant, r.config("paths: resolve"))
+	a := r.connect(&mcp.CommandTransport{Command: gateway}, "")
+	r.upstream.mu.Lock()
+	r.upstream.override = func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return says("paid"), r.Process.Signal(syscall.SIGSTOP)
+	}
+	r.upstream.mu.Unlock()
+	defer r.Process.Signal(syscall.SIGCONT) //nolint:errcheck // It may have been woken already.
+
+	a.expect("ok", "pay", `{"invoice":"INV-1","amount":5}`)
+	must(0, gateway.Process.Kill())
+	gaveUpWaiting := strings.Contains(r.log.String(), "report is kept")
+	equal[any](t, []any{gaveUpWaiting, len(r.unsentReports())}, false, 1)
+
+	must(0, r.Process.Signal(syscall.SIGCONT))
+	r.stdio()
+	equal(t, r.outcomes(), "succeeded")
+}
+
+func TestTheAgentWaitsForAReportThatALaterDecisionNeeds(t *testing.T) {
+	r := newRig(t)
+	a := r.stdio()
+	a.expect("ok", "pay", `{"invoice":"INV-1","amount":5}`, mcp.Meta{"remit/idempotency-key": "k1"})
+	equal(t, r.unsentReports())
+	a.expect("ok", "page", `{}`)
+	equal(t, r.unsentReports())
+	equal(t, r.outcomes(), "succeeded", "succeeded")
 }

@@ -154,7 +154,16 @@ func (r *rig) approve(user, id string) {
 	must(approvals.Approve(r.Context(), &remitv1.ApproveRequest{ApprovalId: id, Digest: shown.Digest}))
 }
 
+// unsentReports lists the files of the reports that the rig's gateways have yet to send.
+func (r *rig) unsentReports() []string {
+	onLinux := must(filepath.Glob(filepath.Join(r.dir, "remit/reports/*/*")))
+	onMacOS := must(filepath.Glob(filepath.Join(r.dir, "Library/Caches/remit/reports/*/*")))
+	return append(onLinux, onMacOS...)
+}
+
+// logLines waits for the reports that follow their results.
 func (r *rig) logLines(kinds ...string) []string {
+	eventually(r.T, "the reports are sent", func() bool { return len(r.unsentReports()) == 0 })
 	request := &remitv1.ListEntriesRequest{Tenant: "acme", Kinds: kinds}
 	pages := client.Pages(r.Context(), r.admin.Audit.ListEntries, request, (*remitv1.ListEntriesResponse).GetEntriesJson)
 	return must(client.Collect(pages, 0))
@@ -167,9 +176,15 @@ func (r *rig) entries(kind audit.Kind) (entries []*audit.Entry) {
 	return entries
 }
 
-// outcomes lists each report as outcome or outcome:code.
+// outcomes lists each report as outcome or outcome:code, in the order of the Commits.
 func (r *rig) outcomes() (outcomes []string) {
-	for _, entry := range r.entries(audit.Report) {
+	reports := r.entries(audit.Report)
+	committedAt := map[string]int{}
+	for i, commit := range r.entries(audit.Commit) {
+		committedAt[commit.DecisionID] = i
+	}
+	slices.SortStableFunc(reports, func(a, b *audit.Entry) int { return committedAt[a.DecisionID] - committedAt[b.DecisionID] })
+	for _, entry := range reports {
 		outcomes = append(outcomes, strings.TrimSuffix(client.EnumName(entry.Outcome)+":"+entry.ErrorCode, ":"))
 	}
 	return outcomes
@@ -207,7 +222,7 @@ func (r *rig) newConfig(text string) string {
 
 func (r *rig) command(args ...string) *exec.Cmd {
 	command := remittest.Command(r.T, append([]string{"mcp", "--server", r.GRPC}, args...)...)
-	command.Env = slices.Concat(command.Env, []string{"XDG_CACHE_HOME=" + r.dir}, r.env, []string{"REMIT_TOKEN=" + r.enforcer})
+	command.Env = slices.Concat(command.Env, []string{"HOME=" + r.dir, "XDG_CACHE_HOME=" + r.dir}, r.env, []string{"REMIT_TOKEN=" + r.enforcer})
 	command.Stderr = &r.log
 	return command
 }

@@ -97,7 +97,8 @@ func command(t testing.TB, ctx context.Context, binary string, args []string) *e
 	command.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "REMIT_") || strings.HasPrefix(variable, "OTEL_")
 	})
-	command.Env = append(command.Env, "REMIT_DATA=.remit") // Otherwise a command could fall back on the developer's ~/.remit.
+	command.Env = append(command.Env, "REMIT_DATA=.remit")           // Otherwise a command could fall back on the developer's ~/.remit.
+	command.Env = append(command.Env, "XDG_CACHE_HOME="+t.TempDir()) // A gateway keeps its reports there.
 	return command
 }
 
