@@ -22,7 +22,7 @@ var grammar = map[string][]string{
 		"ENTITY in ENTITY", "ENTITY in ENTITY", "ENTITY is Invoice", `TEXT like "*e*"`,
 		"ENTITY has closed", "ENTITY has role", "context.input has note",
 		"context.input has price", "context.input.who has __entity", `Recipient::"all".members.contains(ENTITY)`,
-		"context.scan.link_hosts.contains(TEXT)", "(ANY)",
+		"context.scan.link_hosts.contains(TEXT)", `["lead", "x", TEXT].contains(TEXT)`, "[20, ANY].contains(ANY)", "[].contains(ANY)", "(ANY)",
 	},
 	"LONG":    {"20", "21", "-1", "context.input.amount", "context.depth", "context.local.hour", "context.contract.version", "(ANY)"},
 	"DECIMAL": {`decimal("1.5")`, `decimal("-2.0")`, `decimal("1.50")`, "context.input.price", "resource.total"},
