@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -55,14 +56,30 @@ var build = sync.OnceValues(func() (string, error) {
 	if binaryFolder == "" {
 		return "", errors.New("the package's TestMain must call remittest.Main")
 	}
-	command := exec.Command("go", "build", "-o", binaryFolder, "./cmd/remit")
+	// Go keeps a tool's executable in its cache, so the packages of one run link it once between them.
+	var problems strings.Builder
+	command := exec.Command("go", "tool", "-n", "remit")
 	command.Dir = Path(".")
 	command.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := command.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build remit: %w\n%s", err, output)
+	command.Stderr = &problems
+	cached, err := command.Output()
+	if err != nil {
+		return "", fmt.Errorf("build remit: %w\n%s", err, &problems)
 	}
-	return filepath.Join(binaryFolder, "remit"), dependOnSources()
+	program, err := os.ReadFile(strings.TrimSpace(string(cached)))
+	if err != nil {
+		return "", err
+	}
+	binary := filepath.Join(binaryFolder, "remit")
+	return binary, errors.Join(writeProgram(binary, program), dependOnSources())
 })
+
+// writeProgram holds off other tests' new processes, which would inherit the open file and keep it from being run.
+func writeProgram(path string, program []byte) error {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return os.WriteFile(path, program, 0o755)
+}
 
 // dependOnSources opens every folder of the repository. The test cache knows only what the test
 // process itself reads, and would otherwise repeat a pass for a binary that has since changed.
