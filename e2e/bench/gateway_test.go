@@ -49,6 +49,11 @@ func gatewayRows(p *plan) {
 	if release != nil {
 		set(gatewayAgainstRelease, addedLatencies(release, direct))
 	}
+	// A gateway may have been frozen between its last answer and that call's Report.
+	through.server.thaw()
+	if release != nil {
+		release.server.thaw()
+	}
 	r.checkBooks()
 }
 
