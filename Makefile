@@ -60,7 +60,7 @@ image: ## Build dist/remit-image.tar, a container image for amd64 and arm64, wit
 	GOFLAGS='-trimpath' go run ./internal/dist image dist/remit-image.tar amd64 arm64
 
 .PHONY: deploy-check
-deploy-check: $(KUBERNETES)/bin/helm ## Check deploy/ with the real programs, and try an installed binary; docs/deploy.md says what it needs
+deploy-check: $(KUBERNETES)/bin/helm ## Check deploy/ with the real programs, and try an installed binary; docs/operator/deploy.md says what it needs
 	@type bwrap systemd-analyze prometheus promtool >/dev/null || { echo 'install bubblewrap, systemd and prometheus' >&2; exit 1; }
 	go mod download
 	CI=true go test ./e2e/deploy -exec 'bwrap --unshare-net --die-with-parent --dev-bind / /' -v -count 1 -timeout 30m -tools $(<D) $(ARGS)

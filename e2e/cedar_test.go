@@ -21,7 +21,7 @@ func TestPlainCedarPagesShowWhatHappens(t *testing.T) {
 	if _, err := exec.LookPath("curl"); err != nil && os.Getenv("CI") != "true" {
 		t.Skip("the examples need curl")
 	}
-	for _, page := range []string{"docs/cedar.md", "docs/authzen.md"} {
+	for _, page := range []string{"docs/enforcement/cedar.md", "docs/enforcement/authzen.md"} {
 		t.Run(page, func(t *testing.T) {
 			t.Parallel()
 			dir := t.TempDir()

@@ -20,7 +20,7 @@ func TestEnforcementPageRunsWithCurl(t *testing.T) {
 	}
 	server := remittest.Start(t, remittest.Billing())
 	page := filepath.Join(t.TempDir(), "enforcement.md")
-	writeFile(t, page, strings.ReplaceAll(repositoryText(t, "docs/enforcement.md"), "http://127.0.0.1:7412", server.HTTP))
+	writeFile(t, page, strings.ReplaceAll(repositoryText(t, "docs/enforcement/enforcement.md"), "http://127.0.0.1:7412", server.HTTP))
 	doctest.Run(t, page, remittest.Path("."), "REMIT_DATA="+server.Data, pathWithRemit(t))
 
 	listed, err := server.Client(server.Token).Admin.ListCalls(t.Context(), &remitv1.ListCallsRequest{Tenant: "acme"})
@@ -35,7 +35,7 @@ func TestEnforcementPageRunsWithCurl(t *testing.T) {
 func TestEnforcementPageQuotesCodeThatRuns(t *testing.T) {
 	words := func(text string) string { return strings.Join(strings.Fields(text), " ") }
 	const source = "pep/example_test.go"
-	blocks := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(repositoryText(t, "docs/enforcement.md"), -1)
+	blocks := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(repositoryText(t, "docs/enforcement/enforcement.md"), -1)
 	if len(blocks) == 0 {
 		t.Fatal("the page has no code")
 	}

@@ -134,7 +134,7 @@ func TestStatedLimitsAreNamed(t *testing.T) {
 
 func TestAPIPageListsEveryRPCAndItsExampleRuns(t *testing.T) {
 	t.Parallel()
-	page := repositoryText(t, "docs/api.md")
+	page := repositoryText(t, "docs/reference/api.md")
 	for _, rpc := range everyRPC() {
 		if !strings.Contains(page, "`"+string(rpc.Name())+"`") {
 			t.Errorf("the page does not list %s", rpc.FullName())

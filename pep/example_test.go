@@ -23,7 +23,7 @@ func ExampleDial() {
 	defer remit.Close()
 }
 
-// The Go in docs/enforcement.md is taken from this file, and this test runs it.
+// The Go in docs/enforcement/enforcement.md is taken from this file, and this test runs it.
 func TestTheManualsGo(t *testing.T) {
 	server := peptest.Start(t, peptest.Config{Policies: "../policies/billing", Seed: "../policies/billing/seed.yaml"})
 	remit := server.Client

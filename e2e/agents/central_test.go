@@ -11,11 +11,11 @@ import (
 	"github.com/remit-pdp/remit/internal/testkit/remittest"
 )
 
-// TestManagedSettingsOfTheDocsReachACentralServer follows docs/hooks.md, with a server in the sandbox as the company's.
+// TestManagedSettingsOfTheDocsReachACentralServer follows docs/laptop/hooks.md, with a server in the sandbox as the company's.
 func TestManagedSettingsOfTheDocsReachACentralServer(t *testing.T) {
 	withEach(t, all, func(l *laptop) {
 		server := remittest.Start(l.T, remittest.Config{Binary: remit, Policies: policies + "/coding"})
-		page := string(must(os.ReadFile("/opt/docs/hooks.md")))
+		page := string(must(os.ReadFile("/opt/docs/laptop/hooks.md")))
 		page = strings.NewReplacer("remit.example.com:443", server.GRPC, "/usr/local/bin/remit", remit).Replace(page)
 		for _, block := range regexp.MustCompile("(?s)```\\w+ title=(/etc/\\S+)\n(.*?)```").FindAllStringSubmatch(page, -1) {
 			l.put(block[1], block[2])

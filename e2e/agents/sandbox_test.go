@@ -3,7 +3,7 @@
 // Package agents runs the real Claude Code, Codex and Gemini CLI against a scripted model, with Remit's hooks installed.
 // What is on the disk afterwards shows what ran. Each test has a sandbox of its own, with an empty environment, a
 // scratch home folder and no network. It installs the hooks through `remit setup`, or from the managed settings in
-// docs/hooks.md. `make agents` runs it.
+// docs/laptop/hooks.md. `make agents` runs it.
 package agents
 
 import (

@@ -19,7 +19,7 @@ import (
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 )
 
-// The heaviest requests that the limits in docs/api.md and docs/contracts.md admit. Every one of them is
+// The heaviest requests that the limits in docs/reference/api.md and docs/reference/contracts.md admit. Every one of them is
 // allowed, so that it goes through all of Remit's work.
 
 const heavyCallers = 4

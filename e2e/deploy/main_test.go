@@ -1,6 +1,6 @@
 //go:build linux
 
-// Package deploy holds the files in deploy/, and the examples of docs/deploy.md, to the real programs that read them.
+// Package deploy holds the files in deploy/, and the examples of docs/operator/deploy.md, to the real programs that read them.
 // `make deploy-check` runs it in a network namespace of its own, so every server can take the port that its file names.
 package deploy
 
@@ -40,10 +40,10 @@ func needTools(t *testing.T) {
 	}
 }
 
-// examples returns a folder with the files that docs/deploy.md shows.
+// examples returns a folder with the files that docs/operator/deploy.md shows.
 func examples(t *testing.T) string {
 	folder := t.TempDir()
-	doctest.Run(t, remittest.Path("docs/deploy.md"), folder)
+	doctest.Run(t, remittest.Path("docs/operator/deploy.md"), folder)
 	return folder
 }
 

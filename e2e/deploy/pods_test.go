@@ -36,7 +36,7 @@ type operator struct {
 	flags []string
 }
 
-// newOperator makes the key as docs/deploy.md says.
+// newOperator makes the key as docs/operator/deploy.md says.
 func newOperator(t *testing.T, server *container, connection ...string) operator {
 	create := server.command("remit", "keys", "create", "ops", "--tenant", "*", "--role", "admin")
 	token := strings.TrimSpace(string(must(create.Output())))

@@ -1,6 +1,6 @@
 //go:build linux
 
-// Package disk holds the engine on bbolt to the promises of docs/guarantees.md when the disk fails: it loses power,
+// Package disk holds the engine on bbolt to the promises of docs/operator/guarantees.md when the disk fails: it loses power,
 // refuses to sync, or gives back other bytes than it was given.
 //
 // Two tenants issue grants, commit calls, approve, halt and revoke, while strace records each write and sync of the

@@ -1,6 +1,6 @@
 //go:build unix
 
-// Package faults holds the built binary to the promises of docs/guarantees.md. Concurrent clients call
+// Package faults holds the built binary to the promises of docs/operator/guarantees.md. Concurrent clients call
 // real processes that are killed, stalled, cut off, left without disk and given the wrong time.
 // What the clients saw is then checked against a model, against the balances and against the audit log.
 //

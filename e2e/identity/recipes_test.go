@@ -1,4 +1,4 @@
-// Package identity runs the recipes of docs/identity.md against a provider on loopback.
+// Package identity runs the recipes of docs/operator/identity.md against a provider on loopback.
 package identity
 
 import (

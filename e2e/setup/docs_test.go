@@ -33,6 +33,6 @@ func TestTheGuideShowsWhatSetupPrints(t *testing.T) {
 	onLaptop(t, func(l *laptop) {
 		l.write(".claude/settings.json", "{}")
 		l.write(".codex/config.toml", "")
-		l.playTranscript("docs/coding-agents.md")
+		l.playTranscript("docs/laptop/coding-agents.md")
 	})
 }

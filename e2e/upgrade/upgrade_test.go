@@ -1,4 +1,4 @@
-// Package upgrade takes a store from the last release's own binary to this one, under load, by the steps in docs/storage.md.
+// Package upgrade takes a store from the last release's own binary to this one, under load, by the steps in docs/operator/storage.md.
 package upgrade
 
 import (

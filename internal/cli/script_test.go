@@ -15,7 +15,15 @@ func TestScripts(t *testing.T) { clitest.RunScripts(t) }
 
 // Each page starts from a fresh `make run`.
 func TestPagesShowWhatTheCommandsPrint(t *testing.T) {
-	pages := []string{"README.md", "docs/cli.md", "docs/audit.md", "docs/usage.md", "docs/operations.md", "docs/directory.md", "docs/diff.md"}
+	pages := []string{
+		"README.md",
+		"docs/reference/cli.md",
+		"docs/operator/audit.md",
+		"docs/author/usage.md",
+		"docs/operator/operations.md",
+		"docs/operator/directory.md",
+		"docs/author/diff.md",
+	}
 	for _, page := range pages {
 		t.Run(page, func(t *testing.T) {
 			t.Parallel()

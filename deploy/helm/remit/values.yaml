@@ -1,4 +1,4 @@
-# docs/deploy.md has examples. No value holds a secret: each names a Secret that you create in the release's namespace.
+# docs/operator/deploy.md has examples. No value holds a secret: each names a Secret that you create in the release's namespace.
 
 image:
   # Required. Remit publishes no image, so these name your copy of what `make image` builds.

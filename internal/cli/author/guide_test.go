@@ -14,9 +14,9 @@ import (
 // Each page runs up to its `remit serve`, which is started here on a free port, and then to its end.
 func TestAuthorsPagesShowWhatTheCommandsPrint(t *testing.T) {
 	bundles := map[string]string{
-		"docs/guide.md":                  "shop",
+		"docs/author/guide.md":           "shop",
 		"policies/servicedesk/README.md": "policies/servicedesk",
-		"docs/scenarios.md":              "",
+		"docs/author/scenarios.md":       "",
 	}
 	for page, bundle := range bundles {
 		t.Run(page, func(t *testing.T) {

@@ -16,11 +16,11 @@ import (
 
 func TestAuthoringPageShowsWhatTheCommandsPrint(t *testing.T) {
 	t.Parallel()
-	doctest.Run(t, remittest.Path("docs/authoring.md"), t.TempDir(), "PATH="+clitest.PathWithRemit(t))
+	doctest.Run(t, remittest.Path("docs/author/authoring.md"), t.TempDir(), "PATH="+clitest.PathWithRemit(t))
 }
 
 func TestTheShellPageWorks(t *testing.T) {
-	doctest.Run(t, remittest.Path("docs/shell.md"), t.TempDir(), "PATH="+clitest.PathWithRemit(t))
+	doctest.Run(t, remittest.Path("docs/author/shell.md"), t.TempDir(), "PATH="+clitest.PathWithRemit(t))
 }
 
 func TestTheNextStepsOfInitWorkAsPrinted(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 // ExitCode is how the process ends. It is also an error, which a command returns when it has already printed its result.
 type ExitCode int
 
-// The codes are promised to scripts, and docs/cli.md says what each means.
+// The codes are promised to scripts, and docs/reference/cli.md says what each means.
 const (
 	ExitOK ExitCode = iota
 	ExitFailure

@@ -19,7 +19,7 @@ func TestHooksPageShowsWhatTheHookPrintsWhateverTheVariables(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _, _ = local.Stop(context.Background(), filepath.Join(dir, ".remit")) })
-	doctest.Run(t, remittest.Path("docs/hooks.md"), dir, "PATH="+clitest.PathWithRemit(t), "HOME="+dir,
+	doctest.Run(t, remittest.Path("docs/laptop/hooks.md"), dir, "PATH="+clitest.PathWithRemit(t), "HOME="+dir,
 		"REMIT_SERVER=no server", "REMIT_TOKEN=no token", "REMIT_GRANT=no grant")
 }
 

@@ -34,7 +34,7 @@ func TestOneApprovalInTheClientCoversTwentyEditsInAFolder(t *testing.T) {
 }
 
 func looksAsDocumented(u *user, prompt *mcp.ElicitParams) {
-	_, example, _ := strings.Cut(onDisk(remittest.Path("docs/prompts.md")), "\n```\nRemit asks")
+	_, example, _ := strings.Cut(onDisk(remittest.Path("docs/enforcement/prompts.md")), "\n```\nRemit asks")
 	example, _, _ = strings.Cut(example, "\n```")
 	shown := strings.ReplaceAll(unbroken(prompt), u.project, "/home/me/app")
 	for line := range strings.SplitSeq(strings.ReplaceAll(example, "\n│↪ ", " "), "\n") {

@@ -13,7 +13,7 @@ import (
 )
 
 func TestTheManualsFileReadsAsItSaysHoweverItIsSaved(t *testing.T) {
-	page := string(must(os.ReadFile(remittest.Path("docs/upstreams.md"))))
+	page := string(must(os.ReadFile(remittest.Path("docs/reference/upstreams.md"))))
 	example := regexp.MustCompile("(?s)```yaml\n(upstreams:.*?)```").FindStringSubmatch(page)[1]
 	none := map[string]gateway.Value{}
 	want := []gateway.Upstream{

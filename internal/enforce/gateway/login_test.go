@@ -244,7 +244,7 @@ func TestLoginSettingsThatCannotWorkAreRefused(t *testing.T) {
 
 // A reload keeps an upstream's sessions only if its settings are equal.
 func TestManualsLoginsReadTheSameHoweverTheyAreSaved(t *testing.T) {
-	page := string(must(os.ReadFile(remittest.Path("docs/hosted.md"))))
+	page := string(must(os.ReadFile(remittest.Path("docs/enforcement/hosted.md"))))
 	var logins []string
 	for _, example := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(page, -1) {
 		clean := must(gateway.ParseConfig("g.yaml", []byte(example[1])))

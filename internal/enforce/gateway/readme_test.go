@@ -73,7 +73,7 @@ func TestReadmeProtectsAServerInTwoCommands(t *testing.T) {
 	equal(t, []string{onDisk(project, "notes.txt")}, "changed")
 
 	t.Run("and so do the other pages' commands", func(t *testing.T) {
-		pages := onDisk(remittest.Path("policies/filesystem/README.md")) + onDisk(remittest.Path("docs/gateway.md"))
+		pages := onDisk(remittest.Path("policies/filesystem/README.md")) + onDisk(remittest.Path("docs/enforcement/gateway.md"))
 		lines := regexp.MustCompile(`(?m)^remit mcp .*--grant.*`).FindAllString(strings.ReplaceAll(pages, "\\\n", ""), -1)
 		equal(t, []int{len(lines)}, 3)
 		for _, line := range lines {

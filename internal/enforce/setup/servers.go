@@ -71,7 +71,7 @@ func (s server) obstacle() string {
 	case s.err != nil:
 		return "its command, args or env are not all text"
 	case s.Command == "":
-		return "it has no command; docs/hosted.md shows how to guard a server at a URL"
+		return "it has no command; docs/enforcement/hosted.md shows how to guard a server at a URL"
 	case filepath.Base(s.Command) == "remit":
 		return "it runs remit already"
 	case s.node.Get("envFile").Exists():
@@ -87,7 +87,7 @@ func (s server) obstacle() string {
 func (p *Plan) planGateway(path string) error {
 	m := p.machine
 	if filepath.Ext(path) == ".toml" {
-		return fmt.Errorf("%s: setup edits only JSON; docs/gateway.md shows the command to put there", path)
+		return fmt.Errorf("%s: setup edits only JSON; docs/enforcement/gateway.md shows the command to put there", path)
 	}
 	file, err := readSettings(path)
 	if err != nil {

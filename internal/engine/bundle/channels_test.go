@@ -56,7 +56,7 @@ func TestMailToUsersWhoCanHaveNoAddressIsWarnedOf(t *testing.T) {
 }
 
 func TestTheManualsChannelsCompile(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/notices.md")
+	page, err := os.ReadFile("../../../docs/author/notices.md")
 	must(t, err)
 	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(string(page), -1)
 	if len(examples) == 0 {

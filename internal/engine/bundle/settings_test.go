@@ -172,7 +172,7 @@ func TestAPastedCredentialIsNotQuoted(t *testing.T) {
 
 // The first example in the manual shows the defaults, and the others fit the billing bundle.
 func TestTheManualsExamplesCompile(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/bundle.md")
+	page, err := os.ReadFile("../../../docs/reference/bundle.md")
 	must(t, err)
 	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(page, -1)
 	if len(examples) < 2 {

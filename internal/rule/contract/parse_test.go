@@ -182,7 +182,7 @@ func TestADefaultThatDoesNotFitIsAWarning(t *testing.T) {
 }
 
 func TestTheReferencePagesExamplesHold(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/contracts.md")
+	page, err := os.ReadFile("../../../docs/reference/contracts.md")
 	if err != nil {
 		t.Fatal(err)
 	}

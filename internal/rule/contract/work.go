@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// The work limit of one check, as docs/contracts.md states it. It grows with the size of the value.
+// The work limit of one check, as docs/reference/contracts.md states it. It grows with the size of the value.
 const (
 	// A step is one value against one subschema. Nested unions can need exponentially many.
 	baseSteps    = 200_000

@@ -9,7 +9,7 @@ import (
 )
 
 func TestTheDocumentedExampleWorks(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/policies.md")
+	page, err := os.ReadFile("../../../docs/reference/policies.md")
 	if err != nil {
 		t.Fatal(err)
 	}

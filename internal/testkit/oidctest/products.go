@@ -30,7 +30,7 @@ const (
 	toolsURL = "https://tools.example.com/mcp"
 )
 
-// Products are those that docs/identity.md has a recipe for.
+// Products are those that docs/operator/identity.md has a recipe for.
 var Products = []Product{
 	{
 		Heading: "Microsoft Entra", Origin: "https://login.microsoftonline.com", IssuerPath: "/DIRECTORY_ID/v2.0",
@@ -115,7 +115,7 @@ func (i Imitation) Sign(claims ...Claims) string {
 
 // RecipeFlags returns the OIDC flags that the product's recipe gives a command, with this issuer in place of the real one.
 func (i Imitation) RecipeFlags(t testing.TB, command string) []string {
-	page, err := os.ReadFile(repo.Path("docs/identity.md"))
+	page, err := os.ReadFile(repo.Path("docs/operator/identity.md"))
 	if err != nil {
 		t.Fatal(err)
 	}

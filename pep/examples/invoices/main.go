@@ -1,5 +1,5 @@
 // Invoices is an HTTP service that lets one agent read and refund invoices, and asks Remit first.
-// It goes with policies/billing; docs/enforcement.md shows how to run it.
+// It goes with policies/billing; docs/enforcement/enforcement.md shows how to run it.
 package main
 
 import (

@@ -1,5 +1,5 @@
 // Orchestrator hands a task to three sub-agents that work at once and share one budget of model
-// tokens. It goes with the bundle beside it; docs/enforcement.md shows how to run it.
+// tokens. It goes with the bundle beside it; docs/enforcement/enforcement.md shows how to run it.
 package main
 
 import (

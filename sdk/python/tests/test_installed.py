@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parent.parent
-MANUAL = PACKAGE / "../../docs/python.md"
+MANUAL = PACKAGE / "../../docs/enforcement/python.md"
 
 
 class Project:

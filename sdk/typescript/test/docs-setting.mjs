@@ -1,4 +1,4 @@
-// What the examples in docs/typescript.md take for granted. It runs beside the installed package.
+// What the examples in docs/enforcement/typescript.md take for granted. It runs beside the installed package.
 import { tool as langChainTool } from "@langchain/core/tools";
 import { tool as openAiTool, setTracingDisabled } from "@openai/agents";
 import { assistantMessage, functionCall, ScriptedModel } from "@openai/agents/testing";

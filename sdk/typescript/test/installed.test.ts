@@ -9,7 +9,7 @@ import { promisify } from "node:util";
 import { newGrant, packageFolder, scratch, server } from "./world.js";
 
 const project = join(scratch, "project");
-const manual = readFileSync(join(packageFolder, "../../docs/typescript.md"), "utf8");
+const manual = readFileSync(join(packageFolder, "../../docs/enforcement/typescript.md"), "utf8");
 
 function exec(program: string, args: string[], grant = "") {
   const { PATH, HOME, REMIT_BIN } = process.env;
