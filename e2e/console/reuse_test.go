@@ -22,11 +22,11 @@ func TestAnApproverAllowsAFolderWithdrawsItAndTellsTheAgentWhy(t *testing.T) {
 	dana.post(page, "answer", "approve", "digest", d.request(id).Digest, "scope", "wider", "for", "30m").is(t, http.StatusSeeOther)
 	d.perform(edit("/app/src/b"), remitv1.Outcome_OUTCOME_SUCCEEDED)
 	d.ask(edit("/app/b"))
-	dana.get("").is(t, http.StatusOK, "Approvals that allow later calls")
+	dana.get("in-force").is(t, http.StatusOK, id)
 	dana.get(page).is(t, http.StatusOK, "Withdraw for later calls")
 
 	dana.post(page, "answer", "withdraw").is(t, http.StatusSeeOther)
-	lacks(t, dana.get("").body, "Approvals that allow later calls")
+	lacks(t, dana.get("in-force").body, id)
 	page = "approvals/" + d.ask(edit("/app/src/b"))
 	dana.post(page, "answer", "reject", "note", "private", "tell", "Edit c.").is(t, http.StatusSeeOther)
 	equal(t, d.authorize(edit("/app/src/b")).Message, "An approver rejected this call. They say: Edit c.")
