@@ -120,8 +120,9 @@ typecheck: ## Check the SDKs with strict mypy and tsc
 tools: $(GOLANGCI_LINT) $(BUF) $(PROTOC_GEN_GO) $(PROTOC_GEN_GO_GRPC) ## Install the linters and generators ahead of their first use
 
 .PHONY: generate
-generate: $(BUF) $(PROTOC_GEN_GO) $(PROTOC_GEN_GO_GRPC) ## Regenerate the Go code and the OpenAPI document from the protos
+generate: $(BUF) $(PROTOC_GEN_GO) $(PROTOC_GEN_GO_GRPC) ## Regenerate the Go code and the OpenAPI document from the protos, and the manual's lists from the code
 	$(generate)
+	GENERATE=1 go test ./e2e/manual ./internal/cli ./internal/front/telemetry -run GeneratedPage -count 1
 
 .PHONY: check-generated
 check-generated: $(BUF) $(PROTOC_GEN_GO) $(PROTOC_GEN_GO_GRPC) ## Fail if the generated code or go.mod is out of date

@@ -132,14 +132,9 @@ func TestStatedLimitsAreNamed(t *testing.T) {
 	}
 }
 
-func TestAPIPageListsEveryRPCAndItsExampleRuns(t *testing.T) {
+func TestAPIPagesExampleRuns(t *testing.T) {
 	t.Parallel()
 	page := repositoryText(t, "docs/reference/api.md")
-	for _, rpc := range everyRPC() {
-		if !strings.Contains(page, "`"+string(rpc.Name())+"`") {
-			t.Errorf("the page does not list %s", rpc.FullName())
-		}
-	}
 	if _, err := exec.LookPath("curl"); err != nil && os.Getenv("CI") != "true" {
 		t.Skip("the page's example needs curl")
 	}

@@ -92,7 +92,7 @@ type AdminServiceClient interface {
 	UploadBundlePart(ctx context.Context, in *UploadBundlePartRequest, opts ...grpc.CallOption) (*UploadBundlePartResponse, error)
 	// Makes an earlier bundle the active one again. Needs the publisher role in every tenant.
 	RollbackBundle(ctx context.Context, in *RollbackBundleRequest, opts ...grpc.CallOption) (*RollbackBundleResponse, error)
-	// Returns the files of a bundle that is or was active. For operators and auditors.
+	// Returns the files of a bundle that is or was active. For operators, auditors and publishers.
 	GetBundle(ctx context.Context, in *GetBundleRequest, opts ...grpc.CallOption) (*GetBundleResponse, error)
 	// Lists the times that a bundle became active. For operators, auditors and publishers.
 	ListBundles(ctx context.Context, in *ListBundlesRequest, opts ...grpc.CallOption) (*ListBundlesResponse, error)
@@ -408,7 +408,7 @@ type AdminServiceServer interface {
 	UploadBundlePart(context.Context, *UploadBundlePartRequest) (*UploadBundlePartResponse, error)
 	// Makes an earlier bundle the active one again. Needs the publisher role in every tenant.
 	RollbackBundle(context.Context, *RollbackBundleRequest) (*RollbackBundleResponse, error)
-	// Returns the files of a bundle that is or was active. For operators and auditors.
+	// Returns the files of a bundle that is or was active. For operators, auditors and publishers.
 	GetBundle(context.Context, *GetBundleRequest) (*GetBundleResponse, error)
 	// Lists the times that a bundle became active. For operators, auditors and publishers.
 	ListBundles(context.Context, *ListBundlesRequest) (*ListBundlesResponse, error)
