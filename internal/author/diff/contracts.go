@@ -68,7 +68,11 @@ func (c *comparison) compareContracts() {
 			noteNewTool(p, next)
 			noteUnknownKeys(p, rules)
 		case old.Digest != next.Digest:
-			apply(c.placeOf(Tool, next.Name, oldEntries.Of(old), newEntries.Of(next)), rules, old, next)
+			p := c.placeOf(Tool, next.Name, oldEntries.Of(old), newEntries.Of(next))
+			apply(p, rules, old, next)
+			if c.conditionsMention(next.Name, "contract") {
+				p.note(Undecided, "its contract changed, and the condition of a limit or a profile can read its version and digest")
+			}
 		}
 	}
 	for _, old := range c.before.Contracts {

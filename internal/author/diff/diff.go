@@ -49,7 +49,7 @@ func join(before, after *bundle.Bundle, results []prove.Result) *Report {
 	c.taintOnlyRestricts = sync.OnceValue(c.findWhetherTaintOnlyRestricts)
 	c.addProverResults(results)
 	c.compareContracts()
-	c.compareNotifyingPolicies()
+	c.compareWhatApproversSee()
 	c.compareSettings()
 	c.compareEntities()
 	c.compareSchemaTypes()

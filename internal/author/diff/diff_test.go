@@ -77,24 +77,30 @@ func TestEntitiesAndTypesAreUndecidedUnlessNothingCanSeeTheChange(t *testing.T) 
 	}
 }
 
-func TestANoticeThatIsLostIsReported(t *testing.T) {
-	const rule = `permit (principal, action == Action::"shell", resource) when { context.input has line };`
-	const notifying = `@id("watched") @notify("other") ` + rule
-	const overlapping = `@id("rest") permit (principal, action == Action::"shell", resource);`
+func TestAStricterContractIsUndecidedIfAnotherRuleReadsIt(t *testing.T) {
+	approvers := func(condition string) bundle.Files {
+		const scope = `permit (principal, action == Action::"remit:approve", resource)`
+		return withFile(sampleFiles(), "approvers.cedar", scope+" when { "+condition+" };")
+	}
+	limited := edited(sampleFiles(), settingsFile, "limits.0.when", "context.contract.version == 2")
+	byCost, byTier := approvers(`context.cost.points.greaterThan(decimal("5.0"))`), approvers(`context.tier == "T4"`)
 	for name, c := range map[string]struct {
-		old, next string
-		want      Verdict
+		reads, ignores bundle.Files
+		key, value     string
 	}{
-		"the annotation is dropped":      {notifying, `@id("watched") ` + rule, Wider},
-		"it is renamed and laid out":     {notifying + overlapping, overlapping + "\n@notify(\"other\")\n" + rule, Same},
-		"the only permit changes":        {notifying, strings.Replace(notifying, "line", "dir", 1), Same},
-		"another permit takes its calls": {notifying + overlapping, overlapping, Undecided},
+		"a version that a limit reads": {limited, byCost, "version", "3"},
+		"a cost that approvers read":   {byCost, byTier, "cost.points", "6"},
+		"a new estimate":               {byCost, byTier, "estimate", "[points]"},
+		"a tier that approvers read":   {byTier, byCost, "tier", "T4"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			before := compiled(t, withFile(sampleFiles(), "notify.cedar", c.old))
-			hasVerdict(t, outsideCedar(before, compiled(t, withFile(sampleFiles(), "notify.cedar", c.next))), c.want)
+			hasVerdict(t, outsideCedar(compiled(t, c.reads), compiled(t, edited(c.reads, payFile, c.key, c.value))), Undecided)
+			hasVerdict(t, outsideCedar(compiled(t, c.ignores), compiled(t, edited(c.ignores, payFile, c.key, c.value))), Narrower)
 		})
 	}
+	asksOwner := withFile(byTier, "ask.cedar", `@tier("T4") forbid (principal, action == Action::"pay", resource);`)
+	hasVerdict(t, outsideCedar(compiled(t, byTier), compiled(t, asksOwner)), Undecided)
+	hasVerdict(t, outsideCedar(compiled(t, asksOwner), compiled(t, asksOwner)), Same)
 }
 
 func TestANewToolIsWiderUnlessTheProverFindsNoCallOfIt(t *testing.T) {

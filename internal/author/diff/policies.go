@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -35,7 +36,7 @@ func describeResult(result prove.Result) string {
 	case result.Verdict == Narrower:
 		return "nothing more is allowed than before"
 	case result.Verdict == Wider:
-		return "more is allowed than before"
+		return cmp.Or(result.Reason, "more is allowed than before")
 	case result.NeedsSolver:
 		return "only a solver can say what the policies now allow"
 	}
@@ -54,7 +55,7 @@ func findEdits(before, after *bundle.Bundle) edits {
 	for _, p := range after.Policies.Policies() {
 		old := found.removed[p.ID]
 		delete(found.removed, p.ID)
-		if old != nil && old.Tier == p.Tier && old.Shadow == p.Shadow && old.SameRule(p) {
+		if old != nil && old.Tier == p.Tier && old.Shadow == p.Shadow && old.Notify == p.Notify && old.SameRule(p) {
 			continue
 		}
 		found.written[p.ID] = p
@@ -109,59 +110,6 @@ func enforced(b *bundle.Bundle, name string) []*policy.Policy {
 	return tool.Enforced()
 }
 
-// compareNotifyingPolicies looks for calls that still go ahead, and of which a channel is no longer told.
-func (c *comparison) compareNotifyingPolicies() {
-	now := policiesByID(c.after)
-	for _, old := range c.before.Policies.Policies() {
-		if old.Notify == "" || old.Shadow {
-			continue
-		}
-		p := now[old.ID]
-		if p == nil {
-			p = c.findRenamed(old)
-		}
-		change := Change{At: old.At, Gone: true}
-		if p != nil {
-			change = Change{At: p.At}
-		}
-		switch {
-		case p != nil && p.Notify != old.Notify:
-			change.Verdict = Wider
-			change.Text = "it no longer notifies " + old.Notify
-		case (p == nil || p.Shadow || !p.SameRule(old)) && c.isOverlapped(old):
-			change.Verdict = Undecided
-			change.Text = "another permit may now allow, with no notice to " + old.Notify + ", a call that this one matched"
-		default:
-			continue
-		}
-		c.add(Policy, old.ID, change)
-	}
-}
-
-// findRenamed is mostly for a policy with no @id, whose ID changes with its line.
-func (c *comparison) findRenamed(old *policy.Policy) *policy.Policy {
-	for _, p := range c.after.Policies.Policies() {
-		if p.Notify == old.Notify && p.SameRule(old) {
-			return p
-		}
-	}
-	return nil
-}
-
-// isOverlapped reports whether some other permit is now there for a tool that a permit was for.
-func (c *comparison) isOverlapped(old *policy.Policy) bool {
-	if old.Forbid {
-		return false // If a call that it stopped is now allowed, the prover says so.
-	}
-	isOther := func(p *policy.Policy) bool { return !p.Forbid && p.Notify != old.Notify }
-	for _, tool := range c.before.Contracts {
-		if slices.Contains(enforced(c.before, tool.Name), old) && slices.ContainsFunc(enforced(c.after, tool.Name), isOther) {
-			return true
-		}
-	}
-	return false
-}
-
 func (c *comparison) findWhetherTaintOnlyRestricts() bool {
 	const attribute = "tainted"
 	for _, profile := range c.after.Profiles {
@@ -184,4 +132,14 @@ func (c *comparison) hasConditions(tool string) bool {
 		}
 	}
 	return slices.ContainsFunc(c.after.Limits(tool), func(l *limit.Limit) bool { return l.When != "" })
+}
+
+// conditionsMention reports whether the condition of a limit or a profile for a tool has a word in it.
+func (c *comparison) conditionsMention(tool, word string) bool {
+	for _, profile := range c.after.Profiles {
+		if strings.Contains(profile.Terms.Condition, word) && profile.Terms.Tool(tool) != nil {
+			return true
+		}
+	}
+	return slices.ContainsFunc(c.after.Limits(tool), func(l *limit.Limit) bool { return strings.Contains(l.When, word) })
 }

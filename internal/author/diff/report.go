@@ -34,7 +34,6 @@ const (
 	Tool      Kind = "tool"
 	Action    Kind = "action"
 	Approvers Kind = "approvers"
-	Policy    Kind = "policy"
 	Limit     Kind = "limit"
 	Profile   Kind = "profile"
 	Channel   Kind = "channel"

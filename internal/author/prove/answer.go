@@ -19,6 +19,8 @@ type answer struct {
 
 	isOutOfScope bool // the input schema or the cost refuses the arguments, of which a verdict does not speak
 
+	expectsPolicies bool // a scenario that expects this answer also expects its namedPolicies
+
 	cost      amount.Costs
 	resources []policy.Resource
 }
@@ -72,6 +74,13 @@ func (a answer) policyIDs() (ids []string) {
 		ids = append(ids, p.ID)
 	}
 	return ids
+}
+
+// namedPolicies returns those that a decision names: the ones that ask, if it waits for them, and otherwise the rest.
+func (a answer) namedPolicies() []*policy.Policy {
+	hasTier := func(p *policy.Policy) bool { return p.Tier != contract.T0 }
+	waits := a.needsAnswer() && slices.ContainsFunc(a.policies, hasTier)
+	return slices.DeleteFunc(slices.Clone(a.policies), func(p *policy.Policy) bool { return hasTier(p) != waits })
 }
 
 func (a answer) words() string {

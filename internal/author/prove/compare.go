@@ -20,7 +20,8 @@ const AnyAction = "any action"
 //
 // A verdict covers the enforced policies, the Cedar schema, entities.json, the time zone, the paths that `subtree` checks,
 // and a contract's class, tier, defaults, resources, derive, scan and workspace. A tool that is new is Wider if any call
-// of it is allowed, and one that is gone is Narrower.
+// of it is allowed, and one that is gone is Narrower. A tool is also Wider if a channel is no longer told of some call, or if a
+// policy no longer asks for one where approvals can be reused.
 //
 // It covers only arguments that both input schemas accept, so the caller must say whether a schema is looser. Nor does it
 // cover costs, taint, limits, profiles, sources, other settings or other keys of a contract.
@@ -76,7 +77,11 @@ func (c *comparison) tool(ctx context.Context, name string) (Result, error) {
 		return Result{Verdict: Same}, nil
 	}
 	question := symbolic.CompareCalls(c.before.encoded, c.after.encoded, name)
-	return c.decide(ctx, question, func(t trial) answer { return t.call(ctx) })
+	result, err := c.decide(ctx, question, func(t trial) answer { return t.call(ctx) })
+	if err != nil || result.Verdict == Wider || result.Verdict == Undecided || c.before.Contract(name) == nil {
+		return result, err
+	}
+	return c.checkDuties(ctx, name, result)
 }
 
 func (c *comparison) actions(ctx context.Context) (results []Result, err error) {

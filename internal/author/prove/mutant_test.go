@@ -152,7 +152,7 @@ func checkMutant(t *testing.T, solver *prove.Solver, original *bundle.Bundle, m 
 }
 
 var (
-	wordsOfADecision = regexp.MustCompile(`^(policies|message|shadow|notices)\b`)
+	wordsOfADecision = regexp.MustCompile(`^(policies|message|shadow)\b`)
 	denials          = regexp.MustCompile(`\b(forbidden|no_permit)\b`)
 )
 

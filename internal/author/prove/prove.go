@@ -35,7 +35,7 @@ type Result struct {
 	Kind        Kind
 	Name        string // a tool's name; an action as in Action::"view"; "" for the approvers
 	Verdict     Verdict
-	Reason      string   // why it is Undecided, as a clause in lower case
+	Reason      string   // why it is Undecided, or Wider with no wider decision, as a clause in lower case
 	NeedsSolver bool     // it is Undecided only because there was no solver
 	Example     *Example // set if it is Wider
 }
@@ -53,6 +53,6 @@ type Example struct {
 	Policies, BeforePolicies []string
 	// Scenario is a whole scenario file that makes the request. It expects what was promised: Before, or for a proof a
 	// denial or the tier. So it fails for as long as the bundle gives After. It is empty for an example of the
-	// approvers if no call was found that asks for their answer.
+	// approvers if no call was found that asks for their answer, and for a lost notice that no decision shows.
 	Scenario string
 }

@@ -58,7 +58,8 @@ func compare(t *testing.T, solver *prove.Solver, before, after *bundle.Bundle) m
 		if (result.Verdict == prove.Wider) != (result.Example != nil) {
 			t.Fatalf("%s is %s, with the example %v", result.Name, result.Verdict, result.Example)
 		}
-		if result.Example == nil || result.Kind == prove.Approvers && result.Example.Scenario == "" {
+		mayLackScenario := result.Kind == prove.Approvers || strings.Contains(result.Reason, "is no longer told")
+		if result.Example == nil || mayLackScenario && result.Example.Scenario == "" {
 			continue
 		}
 		text := result.Example.Scenario

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cedar-policy/cedar-go/types"
 
+	"github.com/remit-pdp/remit/internal/client/phrase"
 	"github.com/remit-pdp/remit/internal/rule/policy"
 	"github.com/remit-pdp/remit/internal/value/amount"
 	"github.com/remit-pdp/remit/internal/value/diag"
@@ -144,13 +145,21 @@ func (t trial) writePlain(f *scenarioFile) {
 }
 
 func (a answer) expectation() string {
+	var policies string
+	if a.expectsPolicies {
+		ids := phrase.Each(a.namedPolicies(), func(p *policy.Policy) string { return yamlText(p.ID) })
+		policies = ", policies: [" + strings.Join(ids, ", ") + "]"
+	}
+	tiers := ", tiers: [" + strings.Join(a.tiers(), ", ") + "]"
 	switch {
+	case !a.allowed && a.expectsPolicies:
+		return "{verdict: deny" + policies + "}"
 	case !a.allowed:
 		return "deny"
 	case a.needsAnswer():
-		return "{verdict: approval_required, tiers: [" + strings.Join(a.tiers(), ", ") + "]}"
+		return "{verdict: approval_required" + tiers + policies + "}"
 	}
-	return "{verdict: allow, tiers: [" + strings.Join(a.tiers(), ", ") + "]}"
+	return "{verdict: allow" + tiers + policies + "}"
 }
 
 var notPlainASCII = regexp.MustCompile(`[^ -~]`)
