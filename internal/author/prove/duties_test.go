@@ -25,7 +25,7 @@ func TestItMattersWhichPolicyMatches(t *testing.T) {
 		{"the only permit allows less", channel, notify + all, notify + few, narrower, wider},
 		{"a tripwire is removed", channel, few + notify + over("9"), few, wider, same},
 		{"a tripwire is reworded", channel, few + notify + over("9"), few + notify + over("8 + 1"), same, same},
-		{"a notice of approvals starts higher", channel, broad + notify + strict("huge", "9"), broad + notify + strict("huge", "99"), wider, same},
+		{"a notice starts higher", channel, broad + notify + strict("huge", "9"), broad + notify + strict("huge", "99"), wider, same},
 		{"a second question is dropped", reuse, broad + strict("huge", "9"), broad, wider, same},
 		{"the same without reuse", channel, broad + strict("huge", "9"), broad, same, same},
 		{"a second question is renamed and asked sooner", reuse, broad + strict("huge", "9"), broad + strict("big", "7"), same, wider},
