@@ -21,6 +21,7 @@ func TestPagesShowWhatTheCommandsPrint(t *testing.T) {
 		"docs/operator/audit.md",
 		"docs/author/usage.md",
 		"docs/operator/operations.md",
+		"docs/operator/storage.md",
 		"docs/operator/directory.md",
 		"docs/author/diff.md",
 	}
