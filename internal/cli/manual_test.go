@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -25,13 +27,17 @@ func TestGeneratedPageOfCommands(t *testing.T) {
 	for _, flag := range commands[whoami].Flags { // It has no others.
 		page += flagRow(flag)
 	}
+	shown := firstCommands{}
 	for _, command := range commands {
-		page += commandSection(command, "##")
+		page += shown.section(command, "##")
 	}
 	doctest.Generated(t, "docs/reference/commands.md", page)
 }
 
-func commandSection(command *kong.Node, level string) string {
+// firstCommands maps a flag's row to the command under which it stands, so that later commands can refer to that one.
+type firstCommands map[string]string
+
+func (shown firstCommands) section(command *kong.Node, level string) string {
 	if command.Hidden {
 		return ""
 	}
@@ -39,35 +45,51 @@ func commandSection(command *kong.Node, level string) string {
 	if slices.ContainsFunc(command.Flags, isForConnecting) {
 		section += " It takes the [connection flags](#connection-flags)."
 	}
+	rows, repeated := shown.rows(command)
+	for _, first := range slices.Sorted(maps.Keys(repeated)) {
+		anchor := strings.ReplaceAll(first, " ", "-")
+		section += fmt.Sprintf("\nIt takes `%s` as [%s](#%s) does.", strings.Join(repeated[first], "`, `"), first, anchor)
+	}
 	section += "\n"
-	rows := ownRows(command)
 	if rows != "" {
 		section += flagsHeader + rows
 	}
 	for _, child := range command.Children {
-		section += commandSection(child, level+"#")
+		section += shown.section(child, level+"#")
 	}
 	return section
 }
 
 func isForConnecting(flag *kong.Flag) bool { return flag.Group != nil && flag.Group.Key == "remote" }
 
-func ownRows(command *kong.Node) (rows string) {
+// rows leaves out the flags that an earlier command has in the same words, if it has three or more of them.
+// It returns their names by that command.
+func (shown firstCommands) rows(command *kong.Node) (rows string, repeated map[string][]string) {
+	flags := slices.DeleteFunc(slices.Clone(command.Flags), func(flag *kong.Flag) bool { return flag.Hidden || isForConnecting(flag) })
+	repeated = map[string][]string{}
+	for _, flag := range flags {
+		first := shown[flagRow(flag)]
+		repeated[first] = append(repeated[first], "--"+flag.Name)
+	}
+	maps.DeleteFunc(repeated, func(first string, names []string) bool { return first == "" || len(names) < 3 })
+
 	for _, argument := range command.Positional {
 		rows += doctest.Row(argument.ShortSummary(), argument.Help)
 	}
 	title := ""
-	for _, flag := range command.Flags {
-		if flag.Hidden || isForConnecting(flag) {
+	for _, flag := range flags {
+		row := flagRow(flag)
+		if repeated[shown[row]] != nil {
 			continue
 		}
 		if flag.Group != nil && flag.Group.Title != title {
 			title = flag.Group.Title
 			rows += "| **" + title + "** | |\n"
 		}
-		rows += flagRow(flag)
+		rows += row
+		shown[row] = cmp.Or(shown[row], command.FullPath())
 	}
-	return rows
+	return rows, repeated
 }
 
 func flagRow(flag *kong.Flag) string {
