@@ -33,9 +33,9 @@ unless {
     Command::"cargo fmt", Command::"cargo doc", Command::"cargo bench", Command::"cargo tree", Command::"cargo metadata",
     Command::"cargo nextest run", Command::"pip list", Command::"pip show", Command::"pip freeze", Command::"uv run", Command::"poetry run",
     Command::"rustup show", Command::"pre-commit run", Command::"playwright test", Command::"npm ls", Command::"pnpm exec",
-    // npx downloads whatever it is given, so each tool is named.
+    // npx downloads whatever it is given, so each tool is named. The tool's own command is judged too.
     Command::"npx tsc", Command::"npx eslint", Command::"npx prettier", Command::"npx biome", Command::"npx jest", Command::"npx vitest",
-    Command::"npx mocha", Command::"npx playwright test",
+    Command::"npx mocha", Command::"npx playwright",
     Command::"git status", Command::"git diff", Command::"git log", Command::"git show", Command::"git blame", Command::"git grep",
     Command::"git ls-files", Command::"git ls-tree", Command::"git rev-parse", Command::"git rev-list", Command::"git describe",
     Command::"git shortlog", Command::"git merge-base", Command::"git check-ignore", Command::"git add", Command::"git commit",

@@ -105,21 +105,20 @@ func TestNoMutantOfAShippedBundleIsUndecidedOrWronglyTheSame(t *testing.T) {
 			nth := cmp.Or(*every, sample[filepath.Base(dir)], 1)
 			counts := map[prove.Verdict]int{}
 			for m := range mutantsOf(original, nth) {
+				if !strings.Contains(m.name, *mutated) {
+					continue
+				}
 				verdict := checkMutant(t, solver, original, m, files)
 				counts[verdict]++
 				t.Log(m.name, "is", verdict)
 			}
 			t.Log(counts)
-			if counts[wider] == 0 {
+			if counts[wider] == 0 && *mutated == "" {
 				t.Error("no mutant is wider")
 			}
 		})
 	}
 }
-
-// hangsOnReadingTheLine matches the mutants that are known to be undecided. The prover does not know that -lx is two flags,
-// or that a wrapper's inner command is judged too.
-var hangsOnReadingTheLine = regexp.MustCompile(`"-[a-zA-Z]x\\"|"npx [a-z ]+x\\"`)
 
 // checkMutant returns the most that the mutant does to anything.
 func checkMutant(t *testing.T, solver *prove.Solver, original *bundle.Bundle, m mutant, files []*scenario.File) prove.Verdict {
@@ -128,13 +127,10 @@ func checkMutant(t *testing.T, solver *prove.Solver, original *bundle.Bundle, m 
 	overall := same
 	for _, name := range slices.Sorted(maps.Keys(results)) {
 		overall = max(overall, results[name].Verdict)
-		if results[name].Verdict != prove.Undecided {
-			continue
-		}
-		if name != "shell" || !hangsOnReadingTheLine.MatchString(m.name) {
+		if results[name].Verdict == prove.Undecided {
 			t.Errorf("%s: %q is undecided: %s", m.name, name, results[name].Reason)
+			return prove.Undecided
 		}
-		return prove.Undecided
 	}
 	if overall != same {
 		return overall

@@ -18,6 +18,8 @@ var (
 	every = flag.Int("every", 0, "try every nth mutant of each shipped bundle; 0 takes a small sample")
 	pairs = flag.Int("pairs", 10, "how many random pairs of bundles to try in each domain")
 	seed  = flag.Uint64("seed", 1, "of the random bundles")
+
+	mutated = flag.String("mutated", "", "try only the mutants whose name holds this text")
 )
 
 func newSolver(t testing.TB) *prove.Solver {

@@ -36,7 +36,7 @@ func (c *grantsListCmd) Run(ctx context.Context, out *base.Printer, api *client.
 			User:         user,
 			Label:        c.Label,
 			IncludeEnded: c.All,
-			InForce: true,
+			InForce:      true,
 			PageSize:     base.MaxPageSize,
 		}
 		return client.Pages(ctx, api.Grants.ListGrants, request, (*remitv1.ListGrantsResponse).GetGrants)

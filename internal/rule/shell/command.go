@@ -137,6 +137,15 @@ func AsksForSubcommands(id string) bool {
 	return p == unlisted
 }
 
+// SplitsFlag reports whether a program takes a word such as -rf for several flags, so that it is never one of its Flags.
+func SplitsFlag(program, flag string) bool {
+	if len(flag) <= len("-r") || flag[0] != '-' || flag[1] == '-' {
+		return false
+	}
+	p := lookUp(path.Base(program))
+	return !p.hasWordOptions && p.operands != findExpression
+}
+
 // Words returns the program and the operands that an ID spells, or nil if the ID is cut short or is no known command's.
 func Words(id string) []string {
 	if id == UnknownID || strings.Contains(id, cutMark) || CheckID(id) != "" {

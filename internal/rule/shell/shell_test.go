@@ -319,6 +319,24 @@ func TestAnIDThatNoCommandHasIsCorrected(t *testing.T) {
 	}
 }
 
+// The prover relies on SplitsFlag, so it has to hold below every subcommand too.
+func TestAFlagThatIsSplitIsNeverWhole(t *testing.T) {
+	commands := []string{"unlisted", "./go", "/usr/bin/find", "go1.26"}
+	for command := range index() {
+		commands = append(commands, command)
+	}
+	for _, command := range commands {
+		for _, read := range mustRead(t, command+" -qz", inWorkspace).Commands {
+			if slices.Contains(read.Flags, "-qz") && SplitsFlag(read.Program, "-qz") {
+				t.Errorf("%s has the flags %q", command, read.Flags)
+			}
+		}
+	}
+	if !SplitsFlag("rm", "-rf") || SplitsFlag("rm", "-r") || SplitsFlag("rm", "--force") {
+		t.Error("rm splits -rf, and nothing else of these")
+	}
+}
+
 func TestTheTableHasNoEntryTwiceOrOutOfReach(t *testing.T) {
 	seen := map[string]bool{}
 	for _, p := range slices.Concat(table...) {

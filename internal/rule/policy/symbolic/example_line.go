@@ -93,6 +93,8 @@ func (x *example) spellCommand(c *command, hidesSubcommand bool) []string {
 		slices.Concat(words, flags, args),
 		slices.Concat(words, flags, args, []string{"true"}),
 		slices.Concat(words, []string{"operand"}, args, flags),
+		// A wrapper's inner command has to be allowed too, and policies often let any program say its version.
+		slices.Concat(words, flags, args, []string{"--version"}),
 	}
 	// An option may have to come before the operands, and have a value. A wrapper needs a command to run.
 	for i := 1; len(flags) > 0 && i <= len(words); i++ {

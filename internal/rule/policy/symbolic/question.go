@@ -41,6 +41,7 @@ type Question struct {
 	sets      sets
 	ancestry  ancestry
 	commands  map[term]*command // by ID and by text
+	running   []*command        // the same, each once
 	tenant    entity
 	describe  func(*example) []Request
 	knownTool term  // the ID of a tool that both bundles have; nil if there is no such unknown
@@ -90,6 +91,9 @@ func (q *Question) finish() *Question {
 	q.stateInclusions()
 	q.stateHierarchy()
 	q.stateNesting()
+	for _, c := range q.running {
+		c.stateLetters()
+	}
 	for _, oddity := range q.oddities {
 		q.prefer(q.Not(oddity))
 	}

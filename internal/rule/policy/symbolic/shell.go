@@ -35,7 +35,8 @@ type command struct {
 	name          string
 	attributes    map[string]value
 	program, text term
-	operands      []term // those that have been asked about
+	operands      []term   // those that have been asked about
+	programs      []string // those that it has been compared with
 }
 
 // noOperand is what stands after a command's last operand. No word can be it, since it is not UTF-8.
@@ -120,6 +121,7 @@ func (s *side) newCommand(name string, kind types.EntityType) *command {
 	}
 	s.commands[id] = c
 	s.commands[c.text] = c
+	s.running = append(s.running, c)
 	return c
 }
 
@@ -130,9 +132,32 @@ func (c *command) operand(i int) term {
 	return c.operands[i]
 }
 
+func (c *command) hasProgram(name string) term {
+	if !slices.Contains(c.programs, name) {
+		c.programs = append(c.programs, name)
+	}
+	return c.Equal(c.program, c.Text(name))
+}
+
+// stateLetters says that a program which reads -ab as two flags never has the one flag -ab.
+func (c *command) stateLetters() {
+	flags := c.attributes["flags"].(set).parts[0]
+	for _, hasFlag := range c.sets.tested[flags.name] {
+		flag, isLiteral := c.sets.values[hasFlag].(scalar).term.Literal()
+		if !isLiteral {
+			continue
+		}
+		for _, program := range c.programs {
+			if shell.SplitsFlag(program, flag) {
+				c.law(c.Not(c.And(hasFlag, c.hasProgram(program))))
+			}
+		}
+	}
+}
+
 // startsWith compares the program and the first operands. Each operand is also one of the args.
 func (c *command) startsWith(words []string) term {
-	tests := []term{c.Equal(c.program, c.Text(words[0]))}
+	tests := []term{c.hasProgram(words[0])}
 	for i, word := range words[1:] {
 		isIt := c.Equal(c.operand(i), c.Text(word))
 		c.law(c.Implies(isIt, c.contains(c.attributes["args"].(set), c.stringOf(word))))

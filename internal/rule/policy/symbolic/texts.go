@@ -69,6 +69,7 @@ func (q *Question) sameText(a, b term) term {
 	}
 	text, isLiteral := b.Literal()
 	isChild := q.texts.tails[a.Name] != ""
+	programOf := slices.IndexFunc(q.running, func(c *command) bool { return c.program == a })
 	switch {
 	case a == b:
 		return q.True
@@ -78,6 +79,8 @@ func (q *Question) sameText(a, b term) term {
 		return q.like(a, glob.Exactly(text))
 	case isChild:
 		return q.isChild(b, a)
+	case programOf >= 0 && isLiteral:
+		return q.running[programOf].hasProgram(text)
 	case q.commands[a] != nil && isLiteral && q.commands[a].id == a:
 		return q.commands[a].is(text)
 	case q.commands[a] != nil && isLiteral:
