@@ -52,5 +52,5 @@ func TestASecondMakeRunAddsNoGrantsAndSaysWhetherARequestWaits(t *testing.T) {
 	lacks(t, printed, "A refund waits")
 	greta.useLink(linkIn(printed)).is(t, http.StatusSeeOther)
 	equal(t, strings.Count(greta.get("grants").is(t, http.StatusOK, "60 held").body, "</a> <bdi>month-end"), 1)
-	greta.get("activity").is(t, http.StatusOK, "Unknown outcomes", "1 deny")
+	greta.get("activity").is(t, http.StatusOK, "Unknown outcomes", "1 denied")
 }

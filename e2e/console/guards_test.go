@@ -166,7 +166,7 @@ func TestWithoutARoleAPersonHasOnlyTheirOwn(t *testing.T) {
 	dana.get("activity").is(t, http.StatusForbidden)
 	dana.get("calls/"+call).is(t, http.StatusForbidden)
 	dana.post("emergency", "kind", "all", "tenant", "acme").is(t, http.StatusForbidden)
-	d.visitorWith(d.keyOf("omar", "acme", operator)).get("activity").is(t, http.StatusOK, "<h2>Calls", "committed")
+	d.visitorWith(d.keyOf("omar", "acme", operator)).get("activity").is(t, http.StatusOK, "<h2>Calls", "no outcome yet")
 
 	dana.get("approvals/"+reset.Id).is(t, http.StatusOK, "has no identity provider")
 	dana.post("approvals/"+reset.Id, "answer", "approve", "digest", reset.Digest).is(t, http.StatusForbidden, "needs a second factor")
@@ -185,7 +185,7 @@ func TestActivityIsFilteredAndPaged(t *testing.T) {
 	}
 	d.authorize(callOf(grant, "get_ticket", `{"ticket_id":"T-2"}`))
 	rows := func(page string) int { return strings.Count(page, `href="/console/calls/`) }
-	olga.get("activity").is(t, http.StatusOK, "60 allow", "1 deny", "50 of 61 shown")
+	olga.get("activity").is(t, http.StatusOK, "60 allowed", "1 denied", "50 of 61 shown")
 	for query, want := range map[string]int{
 		"verdict=deny":                1,
 		"tool=get_ticket&period=1h":   1,

@@ -160,6 +160,9 @@ func oneSearchBox(t *testing.T, c crowd) {
 func callFilters(t *testing.T, c crowd) {
 	denied := c.authorize(costing("11", c.grant(c.runs[0]))).Id
 	c.olga.lists("activity?reason=budget_exceeded", "decisions", callLinks, []string{denied})
+	page := c.olga.get("activity?reason=budget_exceeded")
+	holds(t, page.part(t, "decisions").words(), "1 denied", "A budget had too little left.")
+	lacks(t, page.words(), "budget exceeded", "idempotency", "approval required")
 	for _, resource := range []string{"T-1", "Ticket::T-1"} {
 		c.olga.lists("activity?period=all&resource="+resource, "decisions", callLinks, reversed(c.noticed))
 	}

@@ -2,30 +2,32 @@ package console
 
 import (
 	"cmp"
+	"maps"
 	"net/http"
+	"slices"
 	"time"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
-	"github.com/remit-pdp/remit/internal/client"
 	"github.com/remit-pdp/remit/internal/engine/audit"
 )
 
 type activityData struct {
-	Tenants           tenantChoice
-	OfLog             bool // it lists decisions, and not calls
-	Periods           []period
-	Window            window
-	Verdicts, Reasons []string
-	Unknown, Calls    paged[*remitv1.CallStatus]
-	Decisions         paged[*audit.Entry]
-	Chart             *chart // nil if there is nothing to draw
+	Tenants        tenantChoice
+	OfLog          bool // it lists decisions, and not calls
+	Periods        []period
+	Window         window
+	Verdicts       []remitv1.Verdict
+	Reasons        []remitv1.Reason
+	Unknown, Calls paged[*remitv1.CallStatus]
+	Decisions      paged[*audit.Entry]
+	Chart          *chart // nil if there is nothing to draw
 }
 
 func (v *visit) activityPage() (err error) {
 	if !v.me.Watcher() {
 		return refusal(http.StatusForbidden, "Activity is for operators and auditors.")
 	}
-	data := activityData{Periods: periods, Verdicts: client.EnumNames[remitv1.Verdict](), Reasons: client.EnumNames[remitv1.Reason]()}
+	data := activityData{Periods: periods, Verdicts: stacked, Reasons: slices.Sorted(maps.Keys(denialWords))}
 	// The log forgets an Authorize long before the call that it allowed, so an auditor may ask for the calls too.
 	data.OfLog = v.me.Auditor() && v.query("show") != "calls"
 	data.Window, err = v.windowFilter()

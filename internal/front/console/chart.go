@@ -35,7 +35,7 @@ type block struct {
 }
 
 type total struct {
-	Verdict string
+	Verdict remitv1.Verdict
 	Count   int
 }
 
@@ -61,13 +61,13 @@ func newChart(decisions []*audit.Entry, p period, until, completeSince time.Time
 	}
 	tops := make([]float64, p.bars)
 	for _, verdict := range stacked {
-		c.stack(client.EnumName(verdict), counts[verdict], tops)
+		c.stack(verdict, counts[verdict], tops)
 	}
 	return c
 }
 
 // stack puts one verdict's counts on top of the bars.
-func (c *chart) stack(verdict string, counts []int, tops []float64) {
+func (c *chart) stack(verdict remitv1.Verdict, counts []int, tops []float64) {
 	sum := 0
 	for i, count := range counts {
 		if count == 0 {
@@ -76,7 +76,7 @@ func (c *chart) stack(verdict string, counts []int, tops []float64) {
 		height := 100 * float64(count) / float64(c.Peak)
 		sum += count
 		added := newBlock(i, len(counts), tops[i], height)
-		added.Verdict, added.Title = verdict, fmt.Sprint(count, " ", verdict)
+		added.Verdict, added.Title = client.EnumName(verdict), fmt.Sprint(count, " ", verdictWord(verdict))
 		c.Blocks = append(c.Blocks, added)
 		tops[i] += height
 	}

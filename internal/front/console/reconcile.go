@@ -104,7 +104,7 @@ func (v *visit) sendReconcile(request *remitv1.ReconcileRequest) error {
 	if err != nil {
 		return err
 	}
-	outcome := strings.ReplaceAll(client.EnumName(response.Call.Outcome), "_", " ")
+	outcome := outcomeWord(response.Call.Outcome)
 	charged := "Nothing is charged."
 	if len(response.Call.Charged) > 0 {
 		charged = "It is charged " + phrase.Amounts(response.Call.Charged) + "."

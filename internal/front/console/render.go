@@ -163,6 +163,8 @@ func (c *Console) functions() template.FuncMap {
 		"loggedLine":     loggedLine,
 		"requestedLine":  requestedLine,
 		"verdictWord":    verdictWord,
+		"outcomeWord":    outcomeWord,
+		"callStateWord":  callStateWord,
 		"endingWord":     endingWord,
 		"whyDenied":      whyDenied,
 		"actor":          func(e *audit.Entry) string { return cmp.Or(e.ActorUser, e.Actor) },

@@ -60,14 +60,14 @@ func TestChartStacksEachVerdictInItsBar(t *testing.T) {
 	allow := remitv1.Verdict_VERDICT_ALLOW
 	deny := remitv1.Verdict_VERDICT_DENY
 	c := newChart([]*audit.Entry{at(1, allow), at(2, deny), at(time.Hour, deny)}, period{span: time.Hour, bars: 2}, until, time.Time{})
-	want := []block{{55, 50, 40, 50, "allow", "1 allow"}, {5, 50, 40, 50, "deny", "1 deny"}, {55, 0, 40, 50, "deny", "1 deny"}}
+	want := []block{{55, 50, 40, 50, "allow", "1 allowed"}, {5, 50, 40, 50, "deny", "1 denied"}, {55, 0, 40, 50, "deny", "1 denied"}}
 	for i, got := range c.Blocks {
 		got.X = float64(int(got.X))
 		if len(c.Blocks) != len(want) || got != want[i] {
 			t.Errorf("block %d is %v, want %v", i, got, want[i])
 		}
 	}
-	if c.Peak != 2 || len(c.Totals) != 2 || c.Totals[1] != (total{"deny", 2}) {
+	if c.Peak != 2 || len(c.Totals) != 2 || c.Totals[1] != (total{deny, 2}) {
 		t.Errorf("peak %d, totals %v", c.Peak, c.Totals)
 	}
 }

@@ -22,12 +22,29 @@ var outcomeWords = map[remitv1.Outcome]string{
 	remitv1.Outcome_OUTCOME_NOT_ATTEMPTED: "never started",
 }
 
+func outcomeWord(outcome remitv1.Outcome) string {
+	return cmp.Or(outcomeWords[outcome], "outcome unknown")
+}
+
+// callStateWord is for a call that has no outcome.
+func callStateWord(state remitv1.CallState) string {
+	switch state {
+	case remitv1.CallState_CALL_STATE_RESERVED:
+		return "not made yet"
+	case remitv1.CallState_CALL_STATE_RELEASED, remitv1.CallState_CALL_STATE_EXPIRED:
+		return "not made"
+	case remitv1.CallState_CALL_STATE_COMMITTED:
+		return "no outcome yet"
+	}
+	return "outcome unknown"
+}
+
 // endingWord says how a call ended, by its last entry.
 func endingWord(entry *audit.Entry) string {
 	if entry.Kind == audit.Release || entry.Kind == audit.Expire {
 		return "not made"
 	}
-	return cmp.Or(outcomeWords[entry.Outcome], "outcome unknown")
+	return outcomeWord(entry.Outcome)
 }
 
 var denialWords = map[remitv1.Reason]string{
