@@ -46,6 +46,7 @@ func TestInChromium(t *testing.T) {
 		{"the list of halts is live, but not under a form that is open", liveHalts},
 		{"a long queue on a phone is answered in turn", longQueue},
 		{"every page fits a phone", everyPage},
+		{"an email address as one's name does not stretch the header", longOwnName},
 		{"make run leads to a request that a newcomer can answer", newcomer},
 		{"what agents write stays text", hostileText},
 	} {

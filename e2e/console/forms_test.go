@@ -253,6 +253,7 @@ func haltNames(t *testing.T, o team) {
 
 	halt("agent", "biling").says(t, http.StatusOK, "Check its spelling")
 	o.omar.get("emergency").says(t, http.StatusOK, "agent biling in acme all calls matches nothing")
+	holds(t, o.omar.get("grants").part(t, "banner").words(), "agent biling in acme, which matches nothing")
 	o.run(func(s *remitv1.GrantSpec) { s.Subject = agent("biling") })
 	lacks(t, o.omar.get("emergency").words(), "matches nothing")
 }

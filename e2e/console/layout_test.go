@@ -9,7 +9,8 @@ import (
 )
 
 // layoutProblems lists what runs off the page, is clipped, or is a control without a name.
-const layoutProblems = `[...document.querySelectorAll("body *:not(.skip, svg *, option)")].filter(e => e.checkVisibility() && (
+const layoutProblems = `[...document.querySelectorAll("body *:not(.skip, .own-name, .own-name *, svg *, option)")]
+.filter(e => e.checkVisibility() && (
 	e.getBoundingClientRect().right > document.documentElement.clientWidth + 1 ||
 	!e.matches("input, select, textarea, svg") && getComputedStyle(e).overflow !== "visible" &&
 		(e.scrollWidth > e.clientWidth || e.scrollHeight > e.clientHeight) ||
@@ -28,6 +29,20 @@ func (b *tab) inspect(name string) {
 	if *screenshots != "" {
 		b.photograph(name)
 	}
+}
+
+func longOwnName(t *testing.T, o office) {
+	const name = "olga.konstantinopoulou@operations.acme.example"
+	long := o.tabWith(o.Key(&remitv1.Credential{Name: "long", User: user(name), Tenants: []string{"acme"}, Roles: []remitv1.Role{auditor}}))
+	o.olga.open(o.url(""))
+	for _, width := range []int64{phoneWidth, desktopWidth} {
+		headerHeight := func(b *tab) float64 {
+			get(b, chromedp.EmulateViewport(width, 640))
+			return eval[float64](b, `document.querySelector(".top").offsetHeight`)
+		}
+		equal(t, headerHeight(long), headerHeight(o.olga))
+	}
+	long.inspect("long-name")
 }
 
 func everyPage(t *testing.T, o office) {
@@ -53,6 +68,9 @@ func everyPage(t *testing.T, o office) {
 	holds(t, o.mia.text("#taint"), "fetch_page", "vendor.example")
 	holds(t, o.mia.text("#undo"), "/changes/…/withdraw")
 	o.mia.inspect("approval")
+
+	o.olga.open(o.url("calls/" + denied))
+	holds(t, o.olga.text("#story"), "denied", "Account eli · looked up by Remit")
 
 	target := &remitv1.HaltTarget{Tenant: "acme", Tool: "search_kb"}
 	must(o.api.Admin.Halt(t.Context(), &remitv1.HaltRequest{Target: target, Note: "The index is being rebuilt."}))

@@ -120,6 +120,8 @@ func everyItemIsReached(t *testing.T, c crowd) {
 	c.olga.lists("grants?q=TICKET", "grants", grantLinks, reversed(c.runs))
 	c.olga.lists("grants/"+c.standing.Id, "children", grantLinks, reversed(c.runs))
 	c.olga.lists("grants/"+c.standing.Id, "in-flight", callLinks, reversed(c.unknowns))
+	above, _, _ := strings.Cut(c.olga.get("grants/"+c.standing.Id).words(), "Calls still in flight")
+	holds(t, above, "What it allows")
 	c.olga.lists("?q="+c.runs[3], "waiting", requestLinks, c.waiting[3:4])
 	c.visitorWith(c.keyOf("dana", "acme")).lists("", "others", requestLinks, c.waiting)
 	equal(t, len(c.visitorWith(c.keyOf("omar", "acme", operator)).walk("activity", "calls", `<li class="(row)"`)), crowdSize)

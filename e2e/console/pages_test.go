@@ -185,8 +185,8 @@ func usageAndLimits(t *testing.T, w workshop) {
 	w.olga.follow(".top a[href$=usage]")
 	holds(t, rows(), "zoe | 4,000 usd | <img src=x", "700 usd | ben | 19.99 usd")
 	holds(t, w.olga.texts("#chart"), "4,719.99 usd 3 calls", "tallest bar is 4,719.99 usd")
-	holds(t, w.olga.texts("#limits li:first-child"), "team-month for team support running low", "980.01 left of 5000 usd", "starts afresh")
-	holds(t, w.olga.texts("#limits"), "997 left of 1000 calls", "against fetches just now", "not shown here: loops")
+	holds(t, w.olga.texts("#limits li:first-child"), "team-month for team support running low", "980.01 left of 5,000 usd", "starts afresh")
+	holds(t, w.olga.texts("#limits"), "997 left of 1,000 calls", "against fetches just now", "not shown here: loops")
 	holds(t, w.olga.texts("#names li > .muted"), "85% · 1 call", "Under 1% · 1 call")
 	w.olga.inspect("usage")
 	for by, want := range map[string]string{
@@ -236,6 +236,8 @@ func runTimeline(t *testing.T, w workshop) {
 	dana.follow(approve)
 	w.perform(push, remitv1.Outcome_OUTCOME_SUCCEEDED)
 
+	w.olga.open(w.url("activity?verdict=deny"))
+	holds(t, w.olga.text("#decisions"), "coder for dana in acme · project shop", "A rule forbids it.")
 	w.olga.open(w.url("calls/" + denied))
 	holds(t, w.olga.texts(".parts li"), "forbidden path /home/dana/.ssh/id_rsa")
 	w.olga.inspect("call-shell")
@@ -295,12 +297,20 @@ func approvalInForce(t *testing.T, w workshop) {
 	terms := &remitv1.ReuseTerms{Duration: durationpb.New(30 * time.Minute), Within: &remitv1.EntityRef{Type: "Path", Id: "/srv/site"}}
 	key := w.Key(&remitv1.Credential{Name: "dana-again", User: user("dana"), Tenants: []string{"acme"}})
 	must(w.Client(key).Approvals.Approve(t.Context(), &remitv1.ApproveRequest{ApprovalId: request.Id, Digest: request.Digest, Reuse: terms}))
+	w.perform(write("/srv/site/a"), remitv1.Outcome_OUTCOME_SUCCEEDED)
 	w.perform(write("/srv/site/b"), remitv1.Outcome_OUTCOME_SUCCEEDED)
 
 	reader := w.visitorWith(w.keyOf("ida", "acme", auditor))
 	lacks(t, reader.get("in-force").is(t, http.StatusOK, "/srv/site").body, ">Withdraw<")
 	lacks(t, reader.get("approvals/"+request.Id).is(t, http.StatusOK, "/srv/site").body, ">Withdraw")
 	reader.post("in-force", "about", request.Id).is(t, http.StatusForbidden)
+
+	target := &remitv1.HaltTarget{GrantId: grant.Id}
+	w.halt(&remitv1.HaltRequest{Target: target})
+	holds(t, reader.get("in-force").part(t, "in-force").words(), "in acme halted")
+	reader.get("approvals/"+request.Id).says(t, http.StatusOK, "cannot make later calls", "A halt stops the run")
+	must(w.api.Admin.Resume(t.Context(), &remitv1.ResumeRequest{Target: target}))
+	lacks(t, reader.get("in-force").words(), "halted")
 
 	w.olga.open(w.url(""))
 	w.olga.follow(".tabs a[href$=in-force]")

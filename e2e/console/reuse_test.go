@@ -26,7 +26,7 @@ func TestAnApproverAllowsAFolderWithdrawsItAndTellsTheAgentWhy(t *testing.T) {
 	dana.get(page).is(t, http.StatusOK, "Withdraw for later calls")
 
 	dana.post(page, "answer", "withdraw").is(t, http.StatusSeeOther)
-	lacks(t, dana.get("in-force").body, id)
+	lacks(t, dana.get("in-force").is(t, http.StatusOK).body, id)
 	page = "approvals/" + d.ask(edit("/app/src/b"))
 	dana.post(page, "answer", "reject", "note", "private", "tell", "Edit c.").is(t, http.StatusSeeOther)
 	equal(t, d.authorize(edit("/app/src/b")).Message, "An approver rejected this call. They say: Edit c.")

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/testkit/oidctest"
 	"github.com/remit-pdp/remit/internal/testkit/remittest"
 )
@@ -63,6 +64,10 @@ func TestTripsToTheProvider(t *testing.T) {
 	t.Run("an operator is named as their user", func(t *testing.T) {
 		d := d.in(t)
 		olga := p.signIn(d, "00u6f", oidctest.Claims{"name": "olga", "remit_roles": []string{"operator", "auditor"}})
+		call := "calls/" + d.perform(costing("1", d.run()), remitv1.Outcome_OUTCOME_UNKNOWN)
+		story := olga.form(call, "Reconcile").submit("outcome", "succeeded").part(t, "story")
+		story.body = regexp.MustCompile(`(?s)<details.*?</details>`).ReplaceAllString(story.body, "")
+		lacks(t, story.says(t, http.StatusOK, "by olga").body, "00u6f")
 		run := d.run().Id
 		olga.form("grants/"+run, "Revoke").submit()
 		lacks(t, olga.get("runs/"+run).says(t, http.StatusOK, "olga revoked the grant").body, "00u6f")

@@ -160,7 +160,7 @@ type Approval struct {
 	AskingParts []int32 `protobuf:"varint,33,rep,packed,name=asking_parts,json=askingParts,proto3" json:"asking_parts,omitempty"`
 	// The asker may reject it now.
 	MayReject bool `protobuf:"varint,40,opt,name=may_reject,json=mayReject,proto3" json:"may_reject,omitempty"`
-	// While it is open, what would stop the call even if it were approved; unset if Remit knows of nothing.
+	// What would stop an open request's call even if it were approved, or the halt that stops the later calls of its reuses; else unset.
 	Obstacles     *Obstacles `protobuf:"bytes,41,opt,name=obstacles,proto3" json:"obstacles,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

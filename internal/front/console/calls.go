@@ -74,7 +74,7 @@ func (d *callData) tell(entries []*audit.Entry) {
 		step := storyStep{Entry: e}
 		for _, field := range phrase.EntryNews(e, told) {
 			switch {
-			case slices.Contains(particulars, field.Name):
+			case slices.Contains(particulars, field.Name) || field.Name == "credential" && e.ActorUser != "":
 				step.Particulars = append(step.Particulars, field)
 			case slices.Contains(inHead, field.Name) && !headed[field.Name]:
 				headed[field.Name] = true // If it changes, the step shows that.

@@ -12,7 +12,8 @@ type haltBanner struct {
 }
 
 func (v *visit) haltBanner() (haltBanner, error) {
-	response, err := v.admin.ListHalts(v.ctx, &remitv1.ListHaltsRequest{WidestFirst: true, Count: true, PageSize: 1})
+	request := &remitv1.ListHaltsRequest{CheckMatches: v.me.Watcher(), WidestFirst: true, Count: true, PageSize: 1}
+	response, err := v.admin.ListHalts(v.ctx, request)
 	others := &remitv1.Count{Items: max(response.GetCount().GetItems()-1, 0), Incomplete: response.GetCount().GetIncomplete()}
 	return haltBanner{last(response.GetHalts()), pager{Count: others}}, err
 }

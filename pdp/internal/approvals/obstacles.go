@@ -12,10 +12,10 @@ import (
 	"github.com/remit-pdp/remit/pdp/internal/state"
 )
 
-// obstacles asks those steps of a decision that need only what a request stores. It is nil if they all pass, or if the
-// request is not open.
-func obstacles(snap *state.Snapshot, request *state.Approval, current remitv1.ApprovalState) *remitv1.Obstacles {
-	if !approval.IsOpen(current) {
+// obstacles asks those steps of a decision that need only what a request stores. It is nil if they all pass. Of a
+// request that is not open, it asks only whether a halt stops the later calls that it allows.
+func obstacles(snap *state.Snapshot, request *state.Approval, current remitv1.ApprovalState, allowsLater bool) *remitv1.Obstacles {
+	if !approval.IsOpen(current) && !allowsLater {
 		return nil
 	}
 	chain := snap.Grants().Chain(request.GrantId)
@@ -23,11 +23,12 @@ func obstacles(snap *state.Snapshot, request *state.Approval, current remitv1.Ap
 		return nil
 	}
 	tool := snap.Bundle.Contract(request.Tool)
-	hopsLeft, _ := chain.HopsLeft()
-	found := &remitv1.Obstacles{
-		Shortfall:      shortfall(snap, chain, request, current),
-		ToolNotGranted: tool == nil || hopsLeft < 0 || chain.Lacking(tool) != nil,
-		Tainted:        len(request.Taint) == 0 && snap.Run(request.RunId).Tainted(),
+	found := &remitv1.Obstacles{}
+	if approval.IsOpen(current) {
+		hopsLeft, _ := chain.HopsLeft()
+		found.Shortfall = shortfall(snap, chain, request, current)
+		found.ToolNotGranted = tool == nil || hopsLeft < 0 || chain.Lacking(tool) != nil
+		found.Tainted = len(request.Taint) == 0 && snap.Run(request.RunId).Tainted()
 	}
 	if halt, halted := snap.Halts().Stopping(chain, request.Tool, tool != nil && tool.Class.Writes()); halted {
 		found.Halt = halts.Describe(snap, halt)

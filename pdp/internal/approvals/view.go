@@ -65,7 +65,7 @@ func (v *View) Refresh(snap *state.Snapshot, request *state.Approval) {
 	v.keyring = snap.System.Keyring
 	v.reuses = snap.Approvals().Reuses(request)
 	v.outdated = whatChanged(snap, request)
-	v.obstacles = obstacles(snap, request, v.current)
+	v.obstacles = obstacles(snap, request, v.current, len(v.reuses) > 0)
 }
 
 func (v *View) isCaller(user string) bool { return user != "" && user == v.user }
@@ -105,10 +105,10 @@ func (v *View) Message() *remitv1.Approval {
 	message.State = v.current
 	message.Votes = convert.Each(v.request.Votes, v.describeVote)
 	message.Reuses = convert.Each(v.reuses, convert.Reuse)
+	message.Obstacles = v.obstacles
 	if !approval.IsOpen(v.current) {
 		return message
 	}
-	message.Obstacles = v.obstacles
 	message.MayReject = v.involved() && v.caller.HeldBy == ""
 	message.ExpiresAt = convert.Timestamp(v.until)
 	message.ClientMayAnswer = v.current == remitv1.ApprovalState_APPROVAL_STATE_PENDING && v.callerMayRelay()
