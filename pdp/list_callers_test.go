@@ -16,7 +16,8 @@ import (
 )
 
 func whoCan(tool, arguments string) *remitv1.ListCallersRequest {
-	return &remitv1.ListCallersRequest{Tenant: "acme", Call: &remitv1.Call{Tool: tool, ArgumentsJson: arguments}, AnyArguments: arguments == ""}
+	call := &remitv1.Call{Tool: tool, ArgumentsJson: arguments}
+	return &remitv1.ListCallersRequest{Tenant: "acme", Call: call, AnyArguments: arguments == ""}
 }
 
 func whoCanRefund(amount int) *remitv1.ListCallersRequest {

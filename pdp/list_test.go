@@ -106,7 +106,8 @@ func listsInOrder(r *rig, tenants int) {
 
 	now := time.UnixMicro(r.clock.Load())
 	since, until := timestamppb.New(now.Add(-6*time.Second)), timestamppb.New(now.Add(-2*time.Second))
-	r.equal(everyPage(r.admin, r.ListCalls, &remitv1.ListCallsRequest{AllTenants: true, Since: since, Until: until}, callIDs), backward(calls[16:18]))
+	between := &remitv1.ListCallsRequest{AllTenants: true, Since: since, Until: until}
+	r.equal(everyPage(r.admin, r.ListCalls, between, callIDs), backward(calls[16:18]))
 	entries = &remitv1.ListEntriesRequest{AllTenants: true, NewestFirst: true, Decisions: true, Since: since, Until: until}
 	r.equal(everyPage(r.admin, r.ListEntries, entries, decisionIDs), backward(decisions[33:37]))
 
@@ -118,7 +119,8 @@ func listsInOrder(r *rig, tenants int) {
 	r.equal(everyPage(own, r.ListGrants, &remitv1.ListGrantsRequest{AllTenants: true}, grantIDs), issued[:1])
 	r.equal(callIDs(must(r.ListCalls(own, &remitv1.ListCallsRequest{AllTenants: true, DecisionId: calls[1]}))), "[]")
 	r.equal(callIDs(must(r.ListCalls(own, &remitv1.ListCallsRequest{AllTenants: true, DecisionId: calls[0]}))), calls[:1])
-	r.equal(decisionIDs(must(r.ListEntries(own, &remitv1.ListEntriesRequest{AllTenants: true, NewestFirst: true, DecisionId: calls[1]}))), "[]")
+	ofAnotherTenant := &remitv1.ListEntriesRequest{AllTenants: true, NewestFirst: true, DecisionId: calls[1]}
+	r.equal(decisionIDs(must(r.ListEntries(own, ofAnotherTenant))), "[]")
 	r.fails(errOf(r.ListGrants(own, &remitv1.ListGrantsRequest{AllTenants: true, Tenant: "t1"})), codes.PermissionDenied, "t1")
 }
 

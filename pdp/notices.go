@@ -34,7 +34,9 @@ func (e *Engine) ListNotices(ctx context.Context, req *remitv1.ListNoticesReques
 	}
 	if id, whole := ident.Parse(ident.Notice, req.GetSearch()); whole && id.Tenant != "" && id.Tenant == string(scope.Tenant) {
 		// A whole ID is looked up, so that the notice's age does not matter.
-		notices.records = func(snap *state.Snapshot, _ string) iter.Seq2[string, *remitv1.Notice] { return one(snap.Notice(req.Search)) }
+		notices.records = func(snap *state.Snapshot, _ string) iter.Seq2[string, *remitv1.Notice] {
+			return one(snap.Notice(req.Search))
+		}
 	}
 	found, err := notices.read(ctx, e, scope, p)
 	return result(&remitv1.ListNoticesResponse{Notices: found.items, NextPageToken: found.nextToken, Count: found.count}, err)

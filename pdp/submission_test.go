@@ -177,7 +177,8 @@ func TestAPersonWithNoRoleHearsOnlyOfHaltsThatConcernThem(t *testing.T) {
 		own := r.issue(&spec{})
 		others := r.issue(&spec{Delegator: convert.User("eli"), Subject: convert.Agent("other")})
 		for _, target := range []*remitv1.HaltTarget{
-			{Agent: "bot"}, {Agent: "other"}, {Agent: "nobody"}, {User: "dana"}, {User: "eli"}, {Tool: "calc"}, {GrantId: own.Id}, {GrantId: others.Id},
+			{Agent: "bot"}, {Agent: "other"}, {Agent: "nobody"}, {User: "dana"}, {User: "eli"},
+			{Tool: "calc"}, {GrantId: own.Id}, {GrantId: others.Id},
 		} {
 			must(r.Halt(r.admin, &remitv1.HaltRequest{Target: target, Note: "why"}))
 		}

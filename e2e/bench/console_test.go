@@ -99,10 +99,13 @@ func (p *plan) signedIn(calls int) browser {
 		ids:     strings.NewReplacer("{standing}", found.Standing, "{run}", found.Run, "{call}", found.Call, "{request}", found.Request),
 	}
 	p.Cleanup(b.server.thaw)
-	must(server.Client(server.Token).Admin.Halt(p.Context(), &remitv1.HaltRequest{Target: &remitv1.HaltTarget{Tenant: tenant, Agent: "spare"}}))
+	spare := &remitv1.HaltTarget{Tenant: tenant, Agent: "spare"}
+	must(server.Client(server.Token).Admin.Halt(p.Context(), &remitv1.HaltRequest{Target: spare}))
 	key := server.Key(overseer(fmt.Sprint("browser-", time.Now().UnixMicro())))
 	link := must(url.Parse(strings.TrimSpace(server.Run("console", "--token", key).Stdout)))
-	must(0, must(b.PostForm(b.console+"link", link.Query())).Body.Close())
+	signedIn, err := b.PostForm(b.console+"link", link.Query())
+	must(0, err)
+	must(0, signedIn.Body.Close())
 	// Usage adds up the calls that the sweeper has not summed yet, and after a burst the sweeper rests for up to a minute.
 	time.Sleep(65 * p.turn)
 	b.server.freeze()

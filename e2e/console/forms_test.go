@@ -239,7 +239,8 @@ func haltNames(t *testing.T, o team) {
 	halt := func(kind, name string) reply {
 		return o.olga.form("emergency", "Halt it").submit("kind", kind, "name", name, "tenant", "acme")
 	}
-	for _, name := range [][2]string{{"agent", `Agent::"helpdesk"`}, {"agent", "Agent::helpdesk"}, {"user", `User::"dana"`}, {"run", "nightly"}} {
+	spellings := [][2]string{{"agent", `Agent::"helpdesk"`}, {"agent", "Agent::helpdesk"}, {"user", `User::"dana"`}, {"run", "nightly"}}
+	for _, name := range spellings {
 		lacks(t, halt(name[0], name[1]).says(t, http.StatusOK, "Halted ").words(), "matches nothing", "spelling")
 		equal(t, o.authorize(costing("1", grant)).Reason, remitv1.Reason_REASON_HALTED)
 		o.olga.form("emergency", "Resume").submit()

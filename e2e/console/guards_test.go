@@ -80,7 +80,8 @@ func TestBehindATLSProxyWithAPrefix(t *testing.T) {
 	holds(t, got.header.Get("Set-Cookie"), "__Host-remit_session=", "Secure", "HttpOnly", "Path=/;")
 	equal(t, got.header.Get("Location"), "/remit/console/")
 	holds(t, v.get("sign-in").body, `href="/remit/console/static/console.css"`)
-	bare := must(v.client.Get(strings.TrimSuffix(d.url(""), "/")))
+	bare, err := v.client.Get(strings.TrimSuffix(d.url(""), "/"))
+	must(0, err)
 	defer bare.Body.Close()
 	equal(t, bare.Header.Get("Location"), "/remit/console/")
 }

@@ -70,7 +70,8 @@ func longQueue(t *testing.T, o office) {
 	lacks(t, phone.text("#waiting"), "report 1")
 
 	phone.follow("#waiting a.row")
-	const indent = `[...document.querySelectorAll("#arguments .members > dt")].map(key => key.getBoundingClientRect().left).reduce((a, b) => b - a)`
+	const indent = `[...document.querySelectorAll("#arguments .members > dt")]
+		.map(key => key.getBoundingClientRect().left).reduce((a, b) => b - a)`
 	equal(t, eval[float64](phone, indent) >= 12, true)
 	d.halt(&remitv1.HaltRequest{Target: &remitv1.HaltTarget{GrantId: grant.Id}})
 	phone.follow(approve)

@@ -314,7 +314,8 @@ func approvalInForce(t *testing.T, w workshop) {
 
 	w.olga.open(w.url(""))
 	w.olga.follow(".tabs a[href$=in-force]")
-	holds(t, w.olga.text("#in-force"), "by coder, for dana in acme", `dana allowed later calls of write in this run on anything in "/srv/site"`)
+	holds(t, w.olga.text("#in-force"), "by coder, for dana in acme",
+		`dana allowed later calls of write in this run on anything in "/srv/site"`)
 	w.olga.inspect("in-force")
 	late := w.visitorWith(key).form("in-force", "Withdraw")
 	w.olga.follow("#in-force .danger")
@@ -363,7 +364,8 @@ func profiles(t *testing.T, w workshop) {
 	w.push(w.next, "Buyers need no grant")
 	w.olga.open(w.url("profiles?q=Support"))
 	holds(t, w.olga.texts("#profiles article"),
-		"buyers", "Team support", "Agent buyer", `decimal("900.0")`, "Lasts 8h", "2000 usd", "enforcement point’s word", "No limit bounds tokens.")
+		"buyers", "Team support", "Agent buyer", `decimal("900.0")`, "Lasts 8h", "2000 usd",
+		"enforcement point’s word", "No limit bounds tokens.")
 	w.olga.inspect("profiles")
 	w.olga.open(w.url("profiles?q=legal"))
 	holds(t, w.olga.text("#profiles"), "No profile fits")

@@ -17,7 +17,8 @@ func TestAnApproverAllowsAFolderWithdrawsItAndTellsTheAgentWhy(t *testing.T) {
 	dana := d.visitorWith(d.keyOf("dana", "acme"))
 	id := d.ask(edit("/app/src/a"))
 	page := "approvals/" + id
-	dana.get(page).is(t, http.StatusOK, `-</span><span>a<`, `+</span><span>&lt;b&gt;<`, "1 more for T2: dana", "on anything in &#34;/app/src&#34;", "<option>1h<")
+	dana.get(page).is(t, http.StatusOK, `-</span><span>a<`, `+</span><span>&lt;b&gt;<`,
+		"1 more for T2: dana", "on anything in &#34;/app/src&#34;", "<option>1h<")
 	dana.post(page, "answer", "approve", "digest", d.request(id).Digest, "scope", "wider", "for", "soon").is(t, http.StatusBadRequest)
 	dana.post(page, "answer", "approve", "digest", d.request(id).Digest, "scope", "wider", "for", "30m").is(t, http.StatusSeeOther)
 	d.perform(edit("/app/src/b"), remitv1.Outcome_OUTCOME_SUCCEEDED)

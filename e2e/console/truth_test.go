@@ -31,7 +31,12 @@ func (d *desk) revise(grant *remitv1.Grant, flags ...string) {
 func TestAGrantsPageShowsWhatIsInForce(t *testing.T) {
 	d := startDesk(t, deskConfig(t, ""))
 	key := d.keyOf("olga", "acme", operator, auditor)
-	d.look(key, map[string]string{"empty-inbox": "", "empty-grants": "grants?user=nobody", "empty-activity": "activity", "empty-search": "search?q=x"})
+	d.look(key, map[string]string{
+		"empty-inbox":    "",
+		"empty-grants":   "grants?user=nobody",
+		"empty-activity": "activity",
+		"empty-search":   "search?q=x",
+	})
 	for name, run := range map[string]func(*testing.T, *visitor, string){
 		"what an ancestor has taken away": narrowedByAnAncestor,
 		"who ended it":                    endedByAnother,

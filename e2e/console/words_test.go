@@ -55,7 +55,9 @@ func refusalsArePlain(t *testing.T, o team) {
 
 	o.halt(&remitv1.HaltRequest{Target: &remitv1.HaltTarget{Tenant: "acme", Tool: "fetch_page"}})
 	spoiled := []string{strings.Repeat("x", 5000), "\xff", grant.Id[:len(grant.Id)-4] + "aaaa", "-1"}
-	fields := []string{"about", "shown", "submission", "digest", "note", "tell", "effect_ref", "used.usd", "used.?", "name", "tenant", "resume"}
+	fields := []string{
+		"about", "shown", "submission", "digest", "note", "tell", "effect_ref", "used.usd", "used.?", "name", "tenant", "resume",
+	}
 	refusals := 0
 	for _, change := range o.oneOfEachChange() {
 		page := o.olga.get(change.page)

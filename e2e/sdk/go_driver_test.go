@@ -197,7 +197,8 @@ func (c *command) effect(ctx context.Context, permit pep.Permit) (pep.Result, er
 func (c *command) conclude(ctx context.Context, remit *pep.Client, result pep.Result, err error) (object, error) {
 	answer := object{"report_failed": result.ReportErr != nil}
 	_, raised := errors.AsType[effectError](err)
-	if err != nil && !raised && result.ReportErr != nil {
+	withheld := err != nil && !raised && result.ReportErr != nil
+	if withheld {
 		return object{"result": "withheld"}, nil
 	}
 	if !c.Call.Show || err != nil && !raised {

@@ -59,7 +59,8 @@ limits:
 sources: {Account: {url: "https://crm.example/{id}"}}
 identity: {groups: {claim: groups, type: Team}}
 profiles:
-  staff: {users: 'Team::"staff"', agents: 'Agent::"bot"', tools: [pay], resources: ['Tenant::"acme"', 'Team::"staff"'], budgets: {usd: 50}}`,
+  staff: {users: 'Team::"staff"', agents: 'Agent::"bot"', tools: [pay],
+    resources: ['Tenant::"acme"', 'Team::"staff"'], budgets: {usd: 50}}`,
 	"types.cedarschema": `
 entity Team; entity Club;
 entity User in [Team, Club] { desk?: String, allowance?: Long };

@@ -98,7 +98,8 @@ func editSchema(random *rand.Rand, files bundle.Files, key string) bundle.Files 
 
 func smallObjects() (objects []string) {
 	var members []any
-	must(0, json.Unmarshal([]byte(`[null, 0, 1, 1.5, 2, 3, "", "a", "ab", [], [1], [2, 2], {}, {"a": 1}, {"a": 2}, {"b": 1}, {"c": 1}]`), &members))
+	const samples = `[null, 0, 1, 1.5, 2, 3, "", "a", "ab", [], [1], [2, 2], {}, {"a": 1}, {"a": 2}, {"b": 1}, {"c": 1}]`
+	must(0, json.Unmarshal([]byte(samples), &members))
 	objects = []string{`{}`, `{"c": 1}`}
 	for _, member := range members {
 		text := must(json.Marshal(member))

@@ -60,7 +60,8 @@ func reuseTime(tier contract.Tier) func(place, settings, settings) {
 
 func compareTimezone(p place, old, next settings) {
 	if old.Timezone.String() != next.Timezone.String() {
-		p.note(Undecided, "timezone goes from %s to %s, which moves the hours of conditions and the start of periods", old.Timezone, next.Timezone)
+		p.note(Undecided, "timezone goes from %s to %s, which moves the hours of conditions and the start of periods",
+			old.Timezone, next.Timezone)
 	}
 }
 

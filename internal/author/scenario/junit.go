@@ -82,7 +82,13 @@ func (r *Report) JUnit() ([]byte, error) {
 
 // junit has a failure only for a broken promise. A proof that shows nothing either way is an error.
 func (r ProofResult) junit() junitCase {
-	c := junitCase{Name: r.Proof.Name, Class: r.File.Name, File: r.Proof.At.File, Line: r.Proof.At.Line, Seconds: seconds(r.Duration.Seconds())}
+	c := junitCase{
+		Name:    r.Proof.Name,
+		Class:   r.File.Name,
+		File:    r.Proof.At.File,
+		Line:    r.Proof.At.Line,
+		Seconds: seconds(r.Duration.Seconds()),
+	}
 	message := &junitMessage{Message: r.Message, Text: strings.Join(each(r.Lines(), diag.Printable), "\n")}
 	switch r.Status {
 	case Proved:

@@ -222,7 +222,8 @@ func (r *rig) newConfig(text string) string {
 
 func (r *rig) command(args ...string) *exec.Cmd {
 	command := remittest.Command(r.T, append([]string{"mcp", "--server", r.GRPC}, args...)...)
-	command.Env = slices.Concat(command.Env, []string{"HOME=" + r.dir, "XDG_CACHE_HOME=" + r.dir}, r.env, []string{"REMIT_TOKEN=" + r.enforcer})
+	home := []string{"HOME=" + r.dir, "XDG_CACHE_HOME=" + r.dir}
+	command.Env = slices.Concat(command.Env, home, r.env, []string{"REMIT_TOKEN=" + r.enforcer})
 	command.Stderr = &r.log
 	return command
 }

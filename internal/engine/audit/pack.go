@@ -10,7 +10,7 @@ import (
 )
 
 // A call's entries repeat each other, and those of other calls. So once a segment is indexed, its chunks are joined into
-// packs. A pack is packMark and one block of S2, which takes a fifth of Zstandard's time. It has the key of its last chunk,
+// packs. A pack is packMark and one block of Snappy, which takes a fifth of Zstandard's time. It has the key of its last chunk,
 // and reads like any other chunk.
 
 const (
@@ -63,7 +63,7 @@ func (p *packer) add(lines []byte, end int64) {
 
 func (p *packer) flush() {
 	if len(p.lines) > 0 {
-		p.block = s2.Encode(p.block[:cap(p.block)], p.lines)
+		p.block = s2.EncodeSnappy(p.block[:cap(p.block)], p.lines)
 		p.to.Put(p.space, key(chunkKeys, p.end-1), append([]byte{packMark}, p.block...))
 	}
 	p.lines = p.lines[:0]

@@ -112,7 +112,8 @@ func TestPackingAndPruningDoNotUndoEachOther(t *testing.T) {
 			if err != nil || got.Pruned != segmentSize/2 || problemsOf(t, g) != nil {
 				t.Errorf("got %d pruned, %v, %v", got.Pruned, err, problemsOf(t, g))
 			}
-			if slices.ContainsFunc(storedChunks(t, g), func(chunk []byte) bool { return bytes.Contains(chunk, []byte(`"tool":`)) && chunk[0] == '{' }) {
+			isPlain := func(chunk []byte) bool { return bytes.Contains(chunk, []byte(`"tool":`)) && chunk[0] == '{' }
+			if slices.ContainsFunc(storedChunks(t, g), isPlain) {
 				t.Error("a part of the segment is not packed")
 			}
 		})

@@ -105,7 +105,8 @@ func (v *visit) redeem(t *trip) (identity, error) {
 	if refused := v.query("error"); refused != "" {
 		says := diag.Shorten(v.query("error_description"), 200)
 		v.logger.Warn("the identity provider refused a sign-in", "error", diag.Shorten(refused, 200), "description", says)
-		return identity{}, refusal(http.StatusForbidden, "The identity provider did not sign you in.%s", phrase.OnlyIf(says != "", " It says: "+says))
+		why := phrase.OnlyIf(says != "", " It says: "+says)
+		return identity{}, refusal(http.StatusForbidden, "The identity provider did not sign you in.%s", why)
 	}
 	proof, err := v.provider.exchange(withProviderClient(v.r.Context()), v.query("code"), t)
 	if err != nil {

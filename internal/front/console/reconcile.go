@@ -60,7 +60,8 @@ func (v *visit) readReconcileForm() (*remitv1.ReconcileRequest, error) {
 		}
 		used, err := amount.Parse(typed)
 		if err != nil {
-			return nil, refusal(http.StatusBadRequest, "“%s” is not a number that can be charged. Write one such as 4 or 0.25.", diag.Shorten(typed, 40))
+			return nil, refusal(http.StatusBadRequest, "“%s” is not a number that can be charged. Write one such as 4 or 0.25.",
+				diag.Shorten(typed, 40))
 		}
 		request.Used[unit] = used.String()
 	}

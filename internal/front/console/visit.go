@@ -159,9 +159,3 @@ func (v *visit) redirect(to string) error {
 
 // here is the address that was asked for, as the browser sees it.
 func (v *visit) here() string { return v.link() + strings.TrimPrefix(v.r.URL.RequestURI(), Path+"/") }
-
-// done goes back to the page that held the form, with a message.
-func (v *visit) done(text string) error {
-	v.flash(text)
-	return v.redirect(v.here())
-}

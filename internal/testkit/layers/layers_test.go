@@ -29,7 +29,10 @@ var layers = [][]string{
 	{"internal/front", "internal/enforce", "internal/author", "internal/client/review"},
 	{"pdp", "pep", "internal/client"},
 	{"pdp/internal/letter", "pdp/internal/inforce"},
-	{"pdp/internal/approvals", "pdp/internal/callers", "pdp/internal/check", "pdp/internal/question", "pdp/internal/replay", "pdp/internal/usage"},
+	{
+		"pdp/internal/approvals", "pdp/internal/callers", "pdp/internal/check",
+		"pdp/internal/question", "pdp/internal/replay", "pdp/internal/usage",
+	},
 	{"pdp/internal/decide", "pdp/internal/settle", "pdp/internal/grants", "pdp/internal/credential"},
 	{"pdp/internal/halts"},
 	{"pdp/internal/ledger", "pdp/internal/submit"},

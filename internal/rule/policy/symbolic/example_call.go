@@ -184,7 +184,9 @@ func put(into canon.Value, pointer canon.Pointer, rules contract.Rules, values .
 	case len(pointer) == 0:
 		pointer = canon.Pointer{canon.Each}
 	}
-	if _, isIndex := canon.Index(pointer[0]); pointer[0] != canon.Each && !(isIndex && rules.IsAlways(contract.Set)) {
+	_, isIndex := canon.Index(pointer[0])
+	isElement := pointer[0] == canon.Each || isIndex && rules.IsAlways(contract.Set)
+	if !isElement {
 		current, has := into.Get(pointer[0])
 		if !has {
 			current = rules.Member(pointer[0]).Example()

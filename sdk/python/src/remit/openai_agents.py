@@ -78,7 +78,8 @@ def meter(
     async def stream_metered(system_instructions: str | None, input: Any, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
         held_back = []
         async with counter.call(input) as permit:
-            async for event in stream_response(system_instructions, input, *args, **kwargs):
+            events: AsyncIterator[Any] = stream_response(system_instructions, input, *args, **kwargs)
+            async for event in events:
                 if event.type != "response.completed":
                     yield event
                     continue
