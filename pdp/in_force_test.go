@@ -79,8 +79,8 @@ func TestAGrantIsEndedByTheFirstRevocationOrExpiryOfItsChain(t *testing.T) {
 	r.advance(100 * time.Hour)
 
 	terms := r.inForce(child)
-	end := terms.End
-	r.equal([]any{end.RevokedBy, end.Note, end.From.Label, end.Time.AsTime()}, []any{"olga", "leaked", "root", revokedAt})
+	ended := terms.End
+	r.equal([]any{ended.RevokedBy, ended.Note, ended.From.Label, ended.Time.AsTime()}, []any{"olga", "leaked", "root", revokedAt})
 	r.equal([]any{terms.Tools, terms.Spendable[0].Remaining}, "[[] 0]")
 	end := r.inForce(brief).End
 	r.equal([]any{end.Revoked, end.From == nil, end.Time.AsTime()}, []any{false, true, brief.Spec.ExpiresAt.AsTime()})
