@@ -94,7 +94,7 @@ func listsInOrder(r *rig, tenants int) {
 		calls = append(calls, r.committed(refund(g, 1)))
 		decisions = append(decisions, asked.Id, calls[i])
 		// A log keeps the order of writing, and this clock outruns the queue that holds the Authorize's entry.
-		must(0, r.queue.Flush(r.Context()))
+		r.ok(r.queue.Flush(r.Context()))
 	}
 	r.equal(everyPage(r.admin, r.ListGrants, &remitv1.ListGrantsRequest{AllTenants: true, NewestFirst: true}, grantIDs), backward(issued))
 	r.equal(everyPage(r.admin, r.ListGrants, &remitv1.ListGrantsRequest{AllTenants: true, Label: "label of t0"}, grantIDs), issued[:1])
