@@ -20,7 +20,7 @@ func post(address, path, headers string, body []byte) []byte {
 
 // line is one caller's own connection.
 type line struct {
-	io.Writer
+	io.WriteCloser
 	*bufio.Reader
 }
 

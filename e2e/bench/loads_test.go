@@ -62,12 +62,12 @@ func (f *fleet) authorizing(name string) *contender {
 // authorizingOverHTTP calls as the SDKs do.
 func (f *fleet) authorizingOverHTTP(name string) *contender {
 	address := strings.TrimPrefix(f.HTTP, "http://")
-	lines := f.openLines(address)
+	var lines []line
 	request := func(q question) []byte {
 		body := must(protojson.Marshal(f.authorizeRequest(q)))
 		return post(address, remitv1.DecisionService_Authorize_FullMethodName, "Authorization: Bearer "+f.enforcer+"\r\n", body)
 	}
-	return f.changing(f.asking(name, request, func(caller int, request []byte) (bool, error) {
+	c := f.asking(name, request, func(caller int, request []byte) (bool, error) {
 		var status int
 		var body []byte
 		whileAuditIsLate(func() bool {
@@ -79,7 +79,17 @@ func (f *fleet) authorizingOverHTTP(name string) *contender {
 		}
 		f.entries.Add(1)
 		return bytes.Contains(body, []byte(`"VERDICT_ALLOW"`)), nil
-	}))
+	})
+	draw := c.prepare
+	// The server closes a connection that stays idle through the other servers' turns.
+	c.prepare = func(n int) {
+		for _, l := range lines {
+			l.Close()
+		}
+		lines = f.openLines(address)
+		draw(n)
+	}
+	return f.changing(c)
 }
 
 // committing does not time the Authorize before each Commit. Key gives a call's idempotency key, and may be nil.

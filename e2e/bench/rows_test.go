@@ -51,7 +51,6 @@ func authorizeRows(p *plan) {
 		usual.heapURL = fleets[0].HTTP + "/metrics"
 	}
 	if p.wants(overHTTP) {
-		fleets[0].server.thaw()
 		asJSON = fleets[0].authorizingOverHTTP("Remit, Authorize over HTTP with JSON")
 	}
 	release := p.when(authorizing(old, "The release, Authorize", p.shape), againstCerbos, againstOPA, againstEmpty, latency)
