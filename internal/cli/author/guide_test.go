@@ -17,6 +17,7 @@ func TestAuthorsPagesShowWhatTheCommandsPrint(t *testing.T) {
 		"docs/author/guide.md":           "shop",
 		"policies/servicedesk/README.md": "policies/servicedesk",
 		"docs/author/scenarios.md":       "",
+		"docs/author/proofs.md":          "",
 	}
 	for page, bundle := range bundles {
 		t.Run(page, func(t *testing.T) {
