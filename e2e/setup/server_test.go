@@ -141,7 +141,9 @@ func TestCommandsActAsTheUserOfTheHomeFolder(t *testing.T) {
 		l.contains(l.remit("status"), "1 request", `gemini: other {"name":"deploy"}`)
 
 		l.remit("stop")
-		request := regexp.MustCompile(`apr1_\w+`).FindString(l.remit("approvals", "list"))
+		listed := l.remit("approvals", "list")
+		l.contains(listed, "ON", "deploy")
+		request := regexp.MustCompile(`apr1_\w+`).FindString(listed)
 		l.exits(1, "approvals", "approve", request, "--yes", "--token-file", l.data+"/enforcer.token")
 		l.remit("approvals", "approve", request, "--yes")
 		l.remit(call...)

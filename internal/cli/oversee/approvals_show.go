@@ -14,7 +14,7 @@ import (
 )
 
 func approvalRows(approvals []*remitv1.Approval) base.Table {
-	rows := base.Table{{"REQUEST", "STATE", "TIERS", "TOOL", "USER", "AGENT", "COST", "EXPIRES"}}
+	rows := base.Table{{"REQUEST", "STATE", "TIERS", "TOOL", "USER", "AGENT", "COST", "EXPIRES", "ON"}}
 	for _, approval := range approvals {
 		var caller string // The last agent of the chain.
 		for _, agent := range approval.Agents {
@@ -29,6 +29,7 @@ func approvalRows(approvals []*remitv1.Approval) base.Table {
 			caller,
 			phrase.Amounts(approval.Cost),
 			phrase.OnlyIf(isOpen(approval), phrase.Relative(approval.ExpiresAt)),
+			phrase.InBrief(approval),
 		)
 	}
 	return rows

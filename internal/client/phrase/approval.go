@@ -1,6 +1,7 @@
 package phrase
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/client"
+	"github.com/remit-pdp/remit/internal/value/diag"
 )
 
 // ReuseEnds says what ends an approval of later calls before its time.
@@ -34,10 +36,25 @@ func reusedResources(request *remitv1.Approval, within *remitv1.EntityRef) strin
 	if slices.ContainsFunc(request.Resources, func(resource *remitv1.Resource) bool { return resource.Type == "Command" }) {
 		return "with exactly this shell line"
 	}
-	if len(request.Resources) == 1 && request.Resources[0].Type == "Tool" && request.Resources[0].Id == request.Tool {
+	if namesNoResource(request) {
 		return "that do not differ in a name or text that a policy reads"
 	}
 	return "on exactly " + few(Each(request.Resources, Resource))
+}
+
+// namesNoResource reports whether the tool stands in as the call's only resource.
+func namesNoResource(request *remitv1.Approval) bool {
+	return len(request.Resources) == 1 && request.Resources[0].Type == "Tool" && request.Resources[0].Id == request.Tool
+}
+
+// InBrief tells a request from the others of its tool, in a list: by its commands, its resources or else its arguments.
+func InBrief(request *remitv1.Approval) string {
+	const maxLength = 80
+	if namesNoResource(request) {
+		return diag.Shorten(request.ArgumentsJson, maxLength)
+	}
+	names := Each(request.Resources, func(resource *remitv1.Resource) string { return cmp.Or(resource.Text, resource.Id) })
+	return diag.Shorten(Commas(names), maxLength)
 }
 
 // Reuse says who allowed which later calls, and until when.
