@@ -8,11 +8,11 @@ package console
 import (
 	"cmp"
 	"fmt"
-	"html/template"
 	"log/slog"
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 
 	"google.golang.org/grpc"
 
@@ -46,7 +46,7 @@ type Console struct {
 	changes  *history.Changes
 	public   *url.URL
 	provider *provider // nil if there is none
-	pages    map[string]*template.Template
+	pages    sync.Map  // of *template.Template, by name
 	origins  *http.CrossOriginProtection
 	mux      *http.ServeMux
 	logger   *slog.Logger
@@ -72,10 +72,6 @@ func New(config Config) (*Console, error) {
 	c.changes = history.New(config.Compare, c.logger)
 	if config.OIDC.ClientID != "" {
 		c.provider = &provider{OIDC: config.OIDC, redirectURL: config.URL + "/callback"}
-	}
-	c.pages, err = c.parsePages()
-	if err != nil {
-		return nil, err
 	}
 	c.route()
 	// A proxy may rewrite Host, which is what an older browser's Origin is compared with.

@@ -8,9 +8,7 @@ import (
 	"embed"
 	"fmt"
 	"html/template"
-	"io/fs"
 	"net/http"
-	"path"
 	"strings"
 	"time"
 
@@ -86,8 +84,12 @@ func (v *visit) show(name, title string, data any) (err error) {
 	if v.r.Header.Get("Remit-Poll") == "" {
 		p.Flash = v.takeFlash()
 	}
+	parsed, err := v.template(name)
+	if err != nil {
+		return err
+	}
 	var html bytes.Buffer
-	if err := v.pages[name].ExecuteTemplate(&html, "frame", p); err != nil {
+	if err := parsed.ExecuteTemplate(&html, "frame", p); err != nil {
 		return err
 	}
 	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
@@ -96,21 +98,19 @@ func (v *visit) show(name, title string, data any) (err error) {
 	return nil
 }
 
-// parsePages gives each page its own copy of the frame and the parts.
-func (c *Console) parsePages() (map[string]*template.Template, error) {
-	names, err := fs.Glob(files, "templates/*.page.html")
+// template returns a page with its own copy of the frame and the parts. It is parsed when it is first shown, because
+// each collection of the server's heap has to walk through it from then on.
+func (c *Console) template(name string) (*template.Template, error) {
+	if parsed, found := c.pages.Load(name); found {
+		return parsed.(*template.Template), nil
+	}
+	own := "templates/" + name + ".page.html"
+	parsed, err := template.New("").Funcs(c.functions()).ParseFS(files, "templates/frame.html", "templates/*parts.html", own)
 	if err != nil {
 		return nil, err
 	}
-	pages := map[string]*template.Template{}
-	for _, name := range names {
-		parsed, err := template.New("").Funcs(c.functions()).ParseFS(files, "templates/frame.html", "templates/*parts.html", name)
-		if err != nil {
-			return nil, err
-		}
-		pages[strings.TrimSuffix(path.Base(name), ".page.html")] = parsed
-	}
-	return pages, nil
+	c.pages.Store(name, parsed)
+	return parsed, nil
 }
 
 func (c *Console) functions() template.FuncMap {
