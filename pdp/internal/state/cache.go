@@ -3,6 +3,7 @@ package state
 import (
 	"crypto/rand"
 	"encoding/binary"
+	"strings"
 
 	"github.com/cedar-policy/cedar-go/types"
 	"google.golang.org/protobuf/proto"
@@ -10,7 +11,6 @@ import (
 	"github.com/remit-pdp/remit/internal/engine/secret"
 	"github.com/remit-pdp/remit/internal/gen/record"
 	"github.com/remit-pdp/remit/internal/rule/grant"
-	"github.com/remit-pdp/remit/internal/rule/policy"
 	"github.com/remit-pdp/remit/internal/value/memo"
 	"github.com/remit-pdp/remit/store"
 )
@@ -21,23 +21,25 @@ const (
 	keyCacheBytes    = 256 << 10
 	grantCacheBytes  = 4 << 20
 	entityCacheBytes = 2 << 20
+	shardCacheBytes  = 2 << 20
 )
 
 // caches spare a decision the decoding of records, and the reading of those that rarely change. They hold no verdicts,
 // and what a transaction finds in them is what its own snapshot holds.
 type caches struct {
 	// These find a record by its stored bytes.
-	systems  *memo.Decoder[*System]
-	tenants  *memo.Decoder[*record.Tenant]
-	keys     *memo.Decoder[*Key]
-	grants   *memo.Decoder[*grant.Grant]
-	entities *memo.Decoder[*types.Entity]
+	systems *memo.Decoder[*System]
+	tenants *memo.Decoder[*record.Tenant]
+	keys    *memo.Decoder[*Key]
+	grants  *memo.Decoder[*grant.Grant]
 
 	// These find a record by its name and a stamp. A stamp is a random number in the tenant's record, which is drawn
 	// anew whenever one of the tenant's grants, or entities, changes.
 	chainsByLeaf  *memo.Stamped[string, grant.Chain]
 	entitiesByUID *memo.Stamped[tenantUID, *types.Entity] // nil for one that is missing
 	keysByID      *memo.Stamped[string, *Key]             // stamped by the store's count of updates to the system
+
+	shards *memo.Stamped[tenantStamp, *shardStamps]
 }
 
 type tenantUID struct {
@@ -51,7 +53,7 @@ func newCaches() caches {
 		tenants:       memo.New(tenantCacheBytes, decodeRecord[record.Tenant]),
 		keys:          memo.New(keyCacheBytes, decodeKey),
 		grants:        memo.New(grantCacheBytes, grant.NewDecoder()),
-		entities:      memo.New(entityCacheBytes, decodeEntity),
+		shards:        memo.NewStamped[tenantStamp, *shardStamps](shardCacheBytes),
 		chainsByLeaf:  memo.NewStamped[string, grant.Chain](grantCacheBytes),
 		keysByID:      memo.NewStamped[string, *Key](keyCacheBytes),
 		entitiesByUID: memo.NewStamped[tenantUID, *types.Entity](entityCacheBytes),
@@ -72,10 +74,8 @@ func decodeSystem(data []byte) (*System, error) {
 	return &System{System: stored, Keyring: keyring}, err
 }
 
-func decodeEntity(data []byte) (*types.Entity, error) {
-	entity, err := policy.DecodeEntity(data)
-	return &entity, err
-}
+// ownCopy copies a name for a cache, which must not keep a request's memory alive.
+func ownCopy[Name ~string](name Name) Name { return Name(strings.Clone(string(name))) }
 
 // noStamp matches nothing in a cache.
 const noStamp = 0

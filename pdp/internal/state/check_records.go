@@ -8,6 +8,7 @@ import (
 	"github.com/remit-pdp/remit/internal/engine/notify"
 	"github.com/remit-pdp/remit/internal/gen/record"
 	"github.com/remit-pdp/remit/internal/rule/grant"
+	"github.com/remit-pdp/remit/internal/rule/policy"
 	"github.com/remit-pdp/remit/internal/value/ident"
 )
 
@@ -171,7 +172,7 @@ func (s *spaceCheck) session(value []byte) {
 }
 
 func (s *spaceCheck) entity(value []byte) {
-	entity, err := decodeEntity(value)
+	entity, err := policy.DecodeEntity(value)
 	if s.decoded(err) && !bytes.Equal(s.key, entityKey(entity.UID)) {
 		s.problem("its ID does not agree with its key")
 	}
@@ -181,7 +182,7 @@ func (s *spaceCheck) pastEntity(value []byte) {
 	if len(value) == 0 {
 		return // The entity did not exist yet.
 	}
-	_, err := decodeEntity(value)
+	_, err := policy.DecodeEntity(value)
 	s.decoded(err)
 }
 

@@ -35,26 +35,25 @@ func (e Entities) Version() int64 { return e.s.tenant.GetEntitiesVersion() }
 func (e Entities) Get(uid types.EntityUID) *types.Entity {
 	s := e.s
 	caches := &s.store.caches
-	stamp := s.entitiesStamp()
+	stamp := e.stampOf(uid)
 	if entity, found := caches.entitiesByUID.Get(tenantUID{s.Tenant, uid}, stamp); found {
 		return entity
 	}
 	stored := s.get(s.Tenant, entityKey(uid))
 	if stored == nil && s.err == nil {
-		// The ID is copied so that the cache does not keep the request's memory alive.
-		missing := types.NewEntityUID(uid.Type, types.String(strings.Clone(string(uid.ID))))
+		missing := types.NewEntityUID(uid.Type, ownCopy(uid.ID))
 		caches.entitiesByUID.Put(tenantUID{s.Tenant, missing}, stamp, nil, len(uid.ID)+missingEntityBytes)
 	}
 	if stored == nil {
 		return nil
 	}
-	entity, err := caches.entities.Decode(stored)
+	entity, err := policy.DecodeEntity(stored)
 	if s.isDamaged(err) || entity.UID != uid {
 		return nil
 	}
 	// The decoded UID is the key, so that the cache does not keep the request's memory alive.
-	caches.entitiesByUID.Put(tenantUID{s.Tenant, entity.UID}, stamp, entity, len(stored))
-	return entity
+	caches.entitiesByUID.Put(tenantUID{s.Tenant, entity.UID}, stamp, &entity, len(stored))
+	return &entity
 }
 
 // JSON returns an entity as it is stored, or "" if there is none.

@@ -22,12 +22,16 @@ type EntityReads struct {
 func fingerprints(uids []types.EntityUID) []uint64 {
 	hashes := make([]uint64, len(uids))
 	for i, uid := range uids {
-		hash := fnv.New64a()
-		_, _ = hash.Write(entityKey(uid)) // It never fails.
-		hashes[i] = hash.Sum64()
+		hashes[i] = entityFingerprint(uid)
 	}
 	slices.Sort(hashes)
 	return hashes
+}
+
+func entityFingerprint(uid types.EntityUID) uint64 {
+	hash := fnv.New64a()
+	_, _ = hash.Write(entityKey(uid)) // It never fails.
+	return hash.Sum64()
 }
 
 // Unchanged reports whether the entities that were read are as they were, and those that were missing still are.

@@ -2,7 +2,6 @@ package state
 
 import (
 	"errors"
-	"strings"
 	"sync/atomic"
 
 	"google.golang.org/protobuf/proto"
@@ -42,8 +41,7 @@ func (l *lastSeen) noteBeginning(s *Snapshot) {
 		l.system.Store(s.System)
 	}
 	if s.tenant != nil && l.tenants.Guess(s.Tenant) != s.tenant {
-		name := store.Space(strings.Clone(string(s.Tenant))) // The cache must not keep a request's memory alive.
-		l.tenants.Put(name, anyStamp, s.tenant, len(name)+proto.Size(s.tenant))
+		l.tenants.Put(ownCopy(s.Tenant), anyStamp, s.tenant, len(s.Tenant)+proto.Size(s.tenant))
 	}
 }
 

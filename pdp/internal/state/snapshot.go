@@ -35,6 +35,7 @@ type Snapshot struct {
 	locked bool           // this is a Writer's snapshot, which may read only the spaces that it has locked
 	// uncached is set once the transaction has changed what the caches hold, so that it neither uses nor fills them.
 	uncached bool
+	shards   *shardStamps // nil until an entity is read
 	lastKey  keyLookup
 	err      error
 	outer    *Snapshot // the one that In made this from; nil for any other
