@@ -83,6 +83,8 @@ func (b *batch) finish() {
 		}
 		close(u.done)
 	}
+	// The next batch's transactions point to this one, so its updates would keep alive every batch before it.
+	b.updates = nil
 	b.session.release()
 	close(b.done)
 }

@@ -2,12 +2,14 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"weak"
 )
 
 func TestFailureDiscardsOnlyItsOwnWrites(t *testing.T) {
@@ -186,5 +188,29 @@ func TestCloseWaitsForUpdatesAndRefusesLaterCalls(t *testing.T) {
 		must(t, updates[0].wait(0))
 		wantError(t, a.Update(t.Context(), nil, nil), ErrClosed)
 		wantError(t, a.View(t.Context(), nil), ErrClosed)
+	})
+}
+
+// A transaction points to its batch and to the one before. If those kept their updates, a store that is never idle
+// would keep every update that it ever ran.
+func TestAFinishedBatchKeepsNoUpdateAlive(t *testing.T) {
+	onBoth(t, func(t *testing.T, db, _ *DB) {
+		var kept *Tx
+		var request weak.Pointer[[1024]byte]
+		func() {
+			held := new([1024]byte)
+			request = weak.Make(held)
+			keep := func(tx *Tx) error {
+				kept = tx
+				return nil
+			}
+			use := func(tx *Tx) error { return putting("a", "key", string(held[:1]))(tx) }
+			must(t, errors.Join(inOneBatch(t, db, "a", keep, use)...))
+		}()
+		eventually(t, "the request is collected", func() bool {
+			runtime.GC()
+			return request.Value() == nil
+		})
+		runtime.KeepAlive(kept)
 	})
 }
