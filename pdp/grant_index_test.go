@@ -328,3 +328,23 @@ func TestCallThatCommitsAfterLaterOnesWereCountedIsInFlightOnce(t *testing.T) {
 		r.equal(r.revoke(g), 2)
 	})
 }
+
+func TestCallsInFlightAreListedUnderEachGrantOfTheirChainAndNoOther(t *testing.T) {
+	onEveryStore(t, func(r *rig) {
+		root := r.issue(&spec{MaxHops: 1})
+		child := r.issue(&spec{ParentId: root.Id})
+		sibling := r.issue(&spec{ParentId: root.Id})
+		first := r.committed(refund(child, 1))
+		second := r.committed(refund(sibling, 1))
+		r.runs(refund(child, 1), "allow")
+		under := func(grantID string) []string {
+			states := []remitv1.CallState{remitv1.CallState_CALL_STATE_COMMITTED}
+			request := &remitv1.ListCallsRequest{Tenant: "acme", GrantId: grantID, States: states, OldestFirst: true}
+			return everyPage(r.admin, r.ListCalls, request, callIDs)
+		}
+		r.equal(under(root.Id), []string{first, second})
+		r.equal(under(child.Id), []string{first})
+		r.equal(under(sibling.Id), []string{second})
+		r.equal(under("nonsense"), "[]")
+	})
+}

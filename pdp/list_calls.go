@@ -24,7 +24,7 @@ func (e *Engine) ListCalls(ctx context.Context, req *remitv1.ListCallsRequest) (
 		return nil, err
 	}
 	calls := list[*state.Call, *remitv1.CallStatus]{
-		selects: func(snap *state.Snapshot, call *state.Call) bool { return selectsCall(snap, req, text, call) },
+		selects: func(snap *state.Snapshot, call *state.Call) bool { return call != nil && selectsCall(snap, req, text, call) },
 		describe: func(snap *state.Snapshot, call *state.Call) *remitv1.CallStatus {
 			status := convert.CallStatus(string(snap.Tenant), call.Call, call.StateAt(snap.Now))
 			status.Resources = convert.Resources(snap.Calls().Resources(call))
@@ -55,6 +55,11 @@ func candidateCalls(req *remitv1.ListCallsRequest) (state.Stretch, state.Records
 	if onlyInFlight(req.GetStates()) {
 		stretch.Series = state.OldestInFlight
 		stretch.Reversed = direction == state.NewestFirst
+		if req.GetGrantId() != "" {
+			return stretch, func(snap *state.Snapshot, after string) calls {
+				return snap.Calls().InFlightUnder(req.GrantId, after, direction)
+			}
+		}
 		return stretch, func(snap *state.Snapshot, after string) calls { return snap.Calls().InFlight(after, direction) }
 	}
 	stretch.Series = state.NewestCalls

@@ -81,6 +81,27 @@ func (c Calls) InFlight(after string, direction Direction) iter.Seq2[string, *Ca
 	}
 }
 
+// InFlightUnder is InFlight for one grant. It yields nil for the calls of other grants, which it does not read.
+func (c Calls) InFlightUnder(grantID, after string, direction Direction) iter.Seq2[string, *Call] {
+	from := listing{space: c.s.Tenant, prefix: inFlightPrefix, after: after, newestFirst: direction == NewestFirst}
+	return func(yield func(string, *Call) bool) {
+		id, ok := ident.Parse(ident.Grant, grantID)
+		if !ok {
+			return
+		}
+		wanted := id.Serial()
+		for serial, grantSerials := range c.s.list(from) {
+			var call *Call
+			if hasSerial(grantSerials, wanted) {
+				call = c.bySerial(serial)
+			}
+			if !yield(serial, call) {
+				return
+			}
+		}
+	}
+}
+
 // Details reads a call's arguments, resources and result in full, which is too slow for the writer.
 func (c Calls) Details(call *Call) Details {
 	small := Details{

@@ -28,13 +28,21 @@ func (g Grants) CallsInFlight(grantID string) int64 {
 	wanted := ident.SerialOf(grantID)
 	count := numberIn(s.get(s.Tenant, inFlightCountKey(wanted)))
 	for _, grantSerials := range s.uncountedCalls() {
-		for serial := range slices.Chunk(grantSerials, ident.SerialChars) {
-			if string(serial) == wanted {
-				count++
-			}
+		if hasSerial(grantSerials, wanted) {
+			count++
 		}
 	}
 	return count
+}
+
+// hasSerial reports whether a serial is among some that were joined.
+func hasSerial(joined []byte, wanted string) bool {
+	for serial := range slices.Chunk(joined, ident.SerialChars) {
+		if string(serial) == wanted {
+			return true
+		}
+	}
+	return false
 }
 
 // uncountedCalls yields the serial of each call in flight that the sweeper has not got to, with those of its grants.
