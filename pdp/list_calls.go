@@ -24,7 +24,7 @@ func (e *Engine) ListCalls(ctx context.Context, req *remitv1.ListCallsRequest) (
 		return nil, err
 	}
 	calls := list[*state.Call, *remitv1.CallStatus]{
-		selects: func(snap *state.Snapshot, call *state.Call) bool { return call != nil && selectsCall(snap, req, text, call) },
+		selects: func(snap *state.Snapshot, call *state.Call) bool { return selectsCall(snap, req, text, call) },
 		describe: func(snap *state.Snapshot, call *state.Call) *remitv1.CallStatus {
 			status := convert.CallStatus(string(snap.Tenant), call.Call, call.StateAt(snap.Now))
 			status.Resources = convert.Resources(snap.Calls().Resources(call))
@@ -81,6 +81,9 @@ func onlyInFlight(states []remitv1.CallState) bool {
 }
 
 func selectsCall(snap *state.Snapshot, req *remitv1.ListCallsRequest, text search, call *state.Call) bool {
+	if call == nil {
+		return false // The index has ruled it out.
+	}
 	serial := ident.SerialOf(call.DecisionId)
 	switch {
 	case call.Tool == "":
