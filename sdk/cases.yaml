@@ -518,6 +518,14 @@
       hides: [sesame, b3Blbi9zZXNhbWU]
   calls: [succeeded]
 
+- name: a secret that was read from a file is masked without its line ending
+  steps:
+    - send: {call: {tool: note, show: true, secrets: ["sesame\r\n"]}, effect: {value: '{"plain": "say sesame now"}'}}
+      effects: 1
+      shows: ['say [masked secret] now']
+      hides: [sesame]
+  calls: [succeeded]
+
 - name: an error's text loses its secrets and hosts
   steps:
     - send: {call: {tool: note, show: true, secrets: [sesame]}, effect: {then: raise, message: 'db.corp:5432 refused sesame'}}

@@ -74,8 +74,10 @@ function holdsJson(text: string): boolean {
 }
 
 function secretMasker(secrets: readonly string[]): { mask: (text: string) => string; hasMasked: () => boolean } {
+  // A secret that was read from a file ends in a line break, which a result would not repeat.
+  const trimmed = secrets.filter(Boolean).map((secret) => secret.trim());
   // The longest comes first, so that a secret which starts with another is hidden whole.
-  const forms = [...new Set(secrets.filter(Boolean).flatMap(spellings))].sort((a, b) => b.length - a.length);
+  const forms = [...new Set(trimmed.filter(Boolean).flatMap(spellings))].sort((a, b) => b.length - a.length);
   const pattern = new RegExp(forms.map((form) => form.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|"), "g");
   let masked = false;
   const mask = (text: string): string => {
