@@ -25,8 +25,8 @@ export async function startServer(options: ServerOptions): Promise<TestServer> {
   const binary = options.binary ?? (process.env.REMIT_BIN || "remit");
   const data = await mkdtemp(join(tmpdir(), "remit-test-"));
   const flags = ["--policies", options.policies, "--data", data, "--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0", "--format", "json"];
-  // A variable such as REMIT_STORE would point the test at a real store.
-  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("REMIT_")));
+  // A variable such as REMIT_STORE would point the test at a real store, and one of OpenTelemetry's at a real collector.
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^(REMIT|OTEL)_/.test(name)));
   const child = spawn(binary, ["serve", ...flags, ...(options.seed ? ["--seed", options.seed] : [])], { env });
   const closed = new Promise((resolve) => child.on("close", resolve));
   const kill = (): boolean => child.kill("SIGKILL");

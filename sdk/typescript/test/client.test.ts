@@ -1,6 +1,7 @@
 // The shared cases in ../../cases.yaml cover the life of a call. These are what only this package has.
 import assert from "node:assert/strict";
 import { getEventListeners, once } from "node:events";
+import { writeFile } from "node:fs/promises";
 import { createServer, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
 import { type TestContext, test } from "node:test";
@@ -243,4 +244,14 @@ test("a verifier learns a new key from its first receipt", async () => {
 test("the test helper says why a server did not start", async () => {
   await assert.rejects(startServer({ policies: scratch, binary: `${scratch}/missing` }), /REMIT_BIN/);
   await assert.rejects(startServer({ policies: `${scratch}/missing` }), /exited with.*missing/s);
+});
+
+test("the test helper keeps the settings of Remit and of OpenTelemetry from the server", async (t) => {
+  const binary = `${scratch}/print-environment`;
+  await writeFile(binary, "#!/bin/sh\nenv | grep _PROBE= >&2\nexit 1\n", { mode: 0o700 });
+  for (const name of ["REMIT_PROBE", "OTEL_PROBE", "OTHER_PROBE"]) {
+    process.env[name] = "1";
+    t.after(() => delete process.env[name]);
+  }
+  await assert.rejects(startServer({ policies: scratch, binary }), { message: "remit serve exited with 1:\nOTHER_PROBE=1\n" });
 });
