@@ -66,17 +66,16 @@ func grantTree(grants []*remitv1.Grant) base.Table {
 	// The branch is drawn before the grant itself, and the stem before each of its descendants.
 	var add func(grant *remitv1.Grant, branch, stem string)
 	add = func(grant *remitv1.Grant, branch, stem string) {
+		expires, left, tools := listedTerms(grant)
 		rows.Row(
 			branch+grant.Id,
 			diag.Shorten(grant.Spec.GetLabel(), 30),
 			grant.User.GetId(),
 			grant.Spec.GetSubject().GetId(),
 			grantStateText(grant),
-			phrase.OnlyIf(grant.State != remitv1.GrantState_GRANT_STATE_REVOKED, phrase.Relative(grant.InForce.GetExpiresAt())),
-			phrase.Commas(phrase.Each(grant.InForce.GetSpendable(), func(can *remitv1.Spendable) string {
-				return can.Remaining + " of " + can.Max + " " + can.Unit
-			})),
-			phrase.Commas(listedTools(grant)),
+			phrase.OnlyIf(grant.State != remitv1.GrantState_GRANT_STATE_REVOKED, expires),
+			phrase.Commas(left),
+			phrase.Commas(tools),
 		)
 		for i, child := range children[grant.Id] {
 			if i < len(children[grant.Id])-1 {
@@ -92,12 +91,20 @@ func grantTree(grants []*remitv1.Grant) base.Table {
 	return rows
 }
 
-// listedTools are the tools that a grant can call, or those that it had if it has ended.
-func listedTools(grant *remitv1.Grant) []string {
-	if base.HasEnded(grant) {
-		return grant.Spec.GetTools()
+// listedTerms are a grant's terms in force, with the tools that it had if it has ended. An older server does not say what
+// is in force, so they are then the grant's own.
+func listedTerms(grant *remitv1.Grant) (expires string, left, tools []string) {
+	if grant.InForce == nil {
+		return phrase.Relative(grant.Spec.GetExpiresAt()), phrase.Each(grant.Balances, remainingText), grant.Spec.GetTools()
 	}
-	return grant.InForce.GetTools()
+	left = phrase.Each(grant.InForce.Spendable, func(can *remitv1.Spendable) string {
+		return can.Remaining + " of " + can.Max + " " + can.Unit
+	})
+	tools = grant.InForce.Tools
+	if base.HasEnded(grant) {
+		tools = grant.Spec.GetTools()
+	}
+	return phrase.Relative(grant.InForce.ExpiresAt), left, tools
 }
 
 func grantStateText(grant *remitv1.Grant) string {
