@@ -60,7 +60,11 @@ func (l list[R, M]) read(ctx context.Context, e *Engine, scope state.Scope, p pa
 	rest := l.stretch
 	rest.After = cmp.Or(p.after, rest.After)
 	err = e.state.View(ctx, scope, func(snap *state.Snapshot) error {
-		found.items, found.nextToken = fill(p, state.Merge(snap, l.heads, rest, l.records), l.describeIfSelected)
+		visits := 0
+		found.items, found.nextToken = fill(p, state.Merge(snap, l.heads, rest, l.records), func(one state.Found[R]) M {
+			visits++
+			return l.describeIfSelected(one)
+		})
 		if l.finish != nil {
 			l.finish(snap, found.items)
 		}
@@ -68,7 +72,7 @@ func (l list[R, M]) read(ctx context.Context, e *Engine, scope state.Scope, p pa
 		case !p.count:
 		case p.after == "" && found.nextToken == "":
 			found.count = &remitv1.Count{Items: int64(len(found.items))}
-		case p.after == "" && len(found.items) < p.size: // Counting would give up where the page did.
+		case p.after == "" && visits >= p.visits: // Counting would give up where the page did.
 			found.count = &remitv1.Count{Incomplete: true}
 		default:
 			found.count = l.count(snap, p.visits)

@@ -251,3 +251,16 @@ func TestACountedPageStopsEarlySaysSoAndCanBeContinued(t *testing.T) {
 	request.PageToken = page.NextPageToken
 	r.equal(must(r.ListGrants(r.admin, request)).Grants[0].Id, oldest.Id)
 }
+
+func TestAPageThatIsCutByItsSizeInBytesIsStillCountedExactly(t *testing.T) {
+	r := onBolt(t)
+	var invoices []*remitv1.EntityRef
+	for i := range 300 {
+		invoices = append(invoices, refs("Invoice", fmt.Sprintf("%04000d", i))...)
+	}
+	for range 4 {
+		r.issue(&spec{Resources: invoices})
+	}
+	page := must(r.ListGrants(r.admin, &remitv1.ListGrantsRequest{AllTenants: true, Count: true}))
+	r.equal([]any{len(page.Grants) < 4, page.Count.Items, page.Count.Incomplete}, "[true 4 false]")
+}
