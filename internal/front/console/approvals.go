@@ -9,6 +9,7 @@ import (
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/client/phrase"
+	"github.com/remit-pdp/remit/internal/rule/approval"
 	"github.com/remit-pdp/remit/internal/value/fault"
 )
 
@@ -41,7 +42,7 @@ func (v *visit) approvalPage() error {
 		return err
 	}
 	request := response.Approval
-	data := approvalData{Approval: request, Open: isOpen(request), Signed: v.hasSigned(request), Offer: offerReuse(request)}
+	data := approvalData{Approval: request, Open: approval.IsOpen(request.State), Signed: v.hasSigned(request), Offer: offerReuse(request)}
 	data.LacksProvider = request.StepUpRequired && v.provider == nil
 	data.MayApprove = awaitsMe(request) && !data.LacksProvider
 	data.MayBeMasked = !request.MayReject && strings.Contains(request.ArgumentsJson, `"hmac:`)
@@ -55,10 +56,6 @@ func (v *visit) approvalPage() error {
 		}
 	}
 	return v.show("approval", cmp.Or(request.Title, request.Tool), data)
-}
-
-func isOpen(request *remitv1.Approval) bool {
-	return request.State == remitv1.ApprovalState_APPROVAL_STATE_PENDING || request.State == remitv1.ApprovalState_APPROVAL_STATE_APPROVED
 }
 
 // nextRequest is the most urgent one that waits for this person, or nil.
@@ -80,7 +77,7 @@ func signaturesFor(request *remitv1.Approval, tier remitv1.Tier) signatures {
 			s.Needed = needed
 		}
 	}
-	s.Enough = s.Needed == nil && (isOpen(request) || request.State == remitv1.ApprovalState_APPROVAL_STATE_SPENT)
+	s.Enough = s.Needed == nil && (approval.IsOpen(request.State) || request.State == remitv1.ApprovalState_APPROVAL_STATE_SPENT)
 	return s
 }
 
@@ -144,7 +141,7 @@ func afterApproval(request *remitv1.Approval) string {
 		return "You have signed. The request still waits for somebody else."
 	case request.State == remitv1.ApprovalState_APPROVAL_STATE_SPENT:
 		return "Approved. The agent has made the call."
-	case !isOpen(request):
+	case !approval.IsOpen(request.State):
 		return "Your approval was recorded, but the request has ended since."
 	case request.Obstacles != nil:
 		return "Approved, but something else stops the call."
