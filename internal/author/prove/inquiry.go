@@ -13,8 +13,9 @@ import (
 
 const (
 	maxChecks  = 5000 // for one question
-	maxModels  = 24   // that are made into requests, before the search for an example is given up
+	maxModels  = 32   // that are made into requests, before the search for an example is given up
 	nearModels = 3    // of those, the first, which may differ in a single detail
+	farModels  = 10   // and the last, each of which has another program or other flags
 	maxRetries = 8    // of dropped preferences, for one model
 )
 
@@ -101,7 +102,11 @@ func (q *inquiry) findExample(ctx context.Context, confirm confirmer) (*Example,
 				return example, nil
 			}
 		}
-		exclusions = append(exclusions, reading.Exclusion(tried >= nearModels))
+		if tried < maxModels-farModels {
+			exclusions = append(exclusions, reading.Exclusion(tried >= nearModels))
+		} else {
+			exclusions = append(exclusions, reading.CommandExclusion())
+		}
 	}
 	return nil, nil
 }

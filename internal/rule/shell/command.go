@@ -146,6 +146,18 @@ func SplitsFlag(program, flag string) bool {
 	return !p.hasWordOptions && p.operands != findExpression
 }
 
+// FlagsOfStart returns flags that every command has which starts with these words, since words are read from left to right.
+func FlagsOfStart(start []string) []string {
+	call := &invocation{Command: &Command{}, program: lookUp(path.Base(start[0])), flags: map[string]bool{}}
+	var words []word
+	for _, text := range start[1:] {
+		words = append(words, word{text: text})
+	}
+	r := &reader{files: map[File]bool{}, hosts: map[string]bool{}}
+	r.readArguments(call, words)
+	return call.Flags
+}
+
 // Words returns the program and the operands that an ID spells, or nil if the ID is cut short or is no known command's.
 func Words(id string) []string {
 	if id == UnknownID || strings.Contains(id, cutMark) || CheckID(id) != "" {

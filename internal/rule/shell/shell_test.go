@@ -2,6 +2,8 @@ package shell
 
 import (
 	"fmt"
+	"maps"
+	"math/rand/v2"
 	"path"
 	"slices"
 	"strings"
@@ -334,6 +336,36 @@ func TestAFlagThatIsSplitIsNeverWhole(t *testing.T) {
 	}
 	if !SplitsFlag("rm", "-rf") || SplitsFlag("rm", "-r") || SplitsFlag("rm", "--force") {
 		t.Error("rm splits -rf, and nothing else of these")
+	}
+}
+
+// The prover relies on this too, for every program of the table.
+func TestLaterWordsNeverTakeAwayTheFlagsOfACommandsStart(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	pool := strings.Fields("-- -c -e -rf -o -C -m -n --get --for --name=x -exec -name + {} +nightly A=1 run config file")
+	checked := 0
+	for _, command := range append(slices.Sorted(maps.Keys(index())), "unlisted") {
+		for range 40 {
+			words := strings.Fields(command)
+			for range 5 {
+				words = append(words, pool[random.IntN(len(pool))])
+			}
+			start := words[:len(words)-random.IntN(5)]
+			for _, read := range mustRead(t, "'"+strings.Join(words, "' '")+"'", inWorkspace).Commands {
+				if read.Text != strings.Join(words, " ") {
+					continue
+				}
+				for _, flag := range FlagsOfStart(start) {
+					checked++
+					if !slices.Contains(read.Flags, flag) {
+						t.Errorf("%q has the flag %s, but %q has only %q", start, flag, words, read.Flags)
+					}
+				}
+			}
+		}
+	}
+	if checked < 1000 {
+		t.Errorf("only %d flags were checked", checked)
 	}
 }
 

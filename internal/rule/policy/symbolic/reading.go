@@ -330,3 +330,18 @@ func (r *Reading) Exclusion(broad bool) *logic.Term {
 	}
 	return r.Not(r.And(atoms...))
 }
+
+// CommandExclusion is broader still: it rules out the model's program with its flags, whatever the operands and the files are.
+// The formula does not know that some programs never have some flags. For a model with no program it is a broad Exclusion.
+func (r *Reading) CommandExclusion() *logic.Term {
+	var atoms []term
+	for _, t := range r.reasons {
+		if slices.ContainsFunc(r.running, func(c *command) bool { return c.isProgramOrFlag(t) }) && r.model.Holds(t) {
+			atoms = append(atoms, t)
+		}
+	}
+	if len(atoms) == 0 {
+		return r.Exclusion(true)
+	}
+	return r.Not(r.And(atoms...))
+}

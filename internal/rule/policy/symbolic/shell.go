@@ -90,7 +90,7 @@ func (c *call) addUnknownPart(t *target) {
 	l.hidesSubcommand = c.Or(anyHidden...)
 	shared := c.text("unknown "+t.key, nil)
 	text := c.If(c.Or(ownHidden...), c.text("unknown "+t.key+strconv.Itoa(slices.Index(c.sides, c.side)), nil), shared)
-	c.law(c.like(text, glob.Parse("`*"))) // Each description starts with the part, in backquotes.
+	c.fact(c.like(text, glob.Parse("`*"))) // Each description starts with the part, in backquotes.
 	unknown := &command{entity: entity{types.EntityType(t.entry.Type), c.Text(shell.UnknownID)}}
 	unknown.attributes = map[string]value{
 		"program": c.stringOf(shell.UnknownID), "text": scalar{stringKind, text}, "args": set{}, "flags": set{}, "env": set{},
@@ -139,10 +139,13 @@ func (c *command) hasProgram(name string) term {
 	return c.Equal(c.program, c.Text(name))
 }
 
+func (c *command) flagTests() []term {
+	return c.sets.tested[c.attributes["flags"].(set).parts[0].name]
+}
+
 // stateLetters says that a program which reads -ab as two flags never has the one flag -ab.
 func (c *command) stateLetters() {
-	flags := c.attributes["flags"].(set).parts[0]
-	for _, hasFlag := range c.sets.tested[flags.name] {
+	for _, hasFlag := range c.flagTests() {
 		flag, isLiteral := c.sets.values[hasFlag].(scalar).term.Literal()
 		if !isLiteral {
 			continue
@@ -197,10 +200,23 @@ func (c *command) isBelow(id string) term {
 
 func (c *command) isWithin(id string) term { return c.Or(c.is(id), c.isBelow(id)) }
 
-// noteText says that a text which starts with a plain word and a space has that word for its program.
+// noteText says that a text which starts with whole, plain words has the program and the flags that those words give.
 func (c *command) noteText(matches term, pattern glob.Pattern) {
-	first, _, isWhole := strings.Cut(pattern[0], " ")
-	if (isWhole || len(pattern) == 1) && !strings.ContainsAny(first, "/'") {
-		c.law(c.Implies(matches, c.Equal(c.program, c.Text(first))))
+	unquoted, _, hasQuote := strings.Cut(pattern[0], "'")
+	words := strings.Split(unquoted, " ")
+	if hasQuote || len(pattern) > 1 {
+		words = words[:len(words)-1] // The last may go on.
 	}
+	if len(words) == 0 || strings.Contains(words[0], "/") {
+		return
+	}
+	c.law(c.Implies(matches, c.Equal(c.program, c.Text(words[0]))))
+	for _, flag := range shell.FlagsOfStart(words) {
+		c.law(c.Implies(matches, c.contains(c.attributes["flags"].(set), c.stringOf(flag))))
+	}
+}
+
+// isProgramOrFlag reports whether a term says what the command's program is, or that it has a flag.
+func (c *command) isProgramOrFlag(t term) bool {
+	return t.Op == logic.Equal && slices.Contains(t.Args, c.program) || slices.Contains(c.flagTests(), t)
 }
