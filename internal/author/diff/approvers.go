@@ -8,6 +8,7 @@ import (
 
 	"github.com/remit-pdp/remit/internal/engine/bundle"
 	"github.com/remit-pdp/remit/internal/rule/contract"
+	"github.com/remit-pdp/remit/internal/rule/policy"
 )
 
 // compareWhatApproversSee is for changes that ask more of a call, but may hand its approval to other people. The prover
@@ -31,8 +32,8 @@ func (c *comparison) compareWhatApproversSee() {
 }
 
 func (c *comparison) approversRead(part string) bool {
-	return slices.ContainsFunc([]types.String{"remit:approve", "remit:approve_as_owner"}, func(name types.String) bool {
-		action, isDeclared := c.after.Policies.Action(types.NewEntityUID("Action", name))
+	return slices.ContainsFunc([]types.EntityUID{policy.Approve, policy.ApproveAsOwner}, func(uid types.EntityUID) bool {
+		action, isDeclared := c.after.Policies.Action(uid)
 		return isDeclared && action.Reads.Field(part).Any()
 	})
 }

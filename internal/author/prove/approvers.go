@@ -55,8 +55,6 @@ type standing struct {
 	policies     []string
 }
 
-// standing follows the engine's MayAnswer: at T4 an owner counts as an operator, unless more than the lack of a permit is
-// against it.
 func (t trial) standing() standing {
 	question := *t.request.Approval
 	question.Class = t.bundle.Contract(question.Tool).Class
@@ -67,7 +65,7 @@ func (t trial) standing() standing {
 		owner = t.bundle.Policies.MayApprove(t.world(), question)
 	}
 	isOwner := owner.Result == policy.Allowed
-	may := operator.Result == policy.Allowed || isOwner && operator.Result == policy.NoPermit
+	may := policy.MayAnswer(operator.Result, isOwner)
 	return standing{may: may, asOwner: may && isOwner, policies: slices.Concat(answerOf(operator).policyIDs(), answerOf(owner).policyIDs())}
 }
 

@@ -135,8 +135,7 @@ func printCallers(out *base.Printer, found []tenantCallers) {
 }
 
 func entityNames(entities []*remitv1.EntityRef) string {
-	names := phrase.Each(entities, func(entity *remitv1.EntityRef) string { return client.EntityName(entity) })
-	return strings.Join(names, " or ")
+	return strings.Join(base.EntityNames(entities), " or ")
 }
 
 func describeVerdict(caller *remitv1.PossibleCaller) string {

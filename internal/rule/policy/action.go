@@ -61,7 +61,7 @@ func (s *Set) addActions() {
 		}
 	}
 	for name, tool := range s.tools {
-		tool.action = s.actions[actionUID(name)]
+		tool.action = s.actions[ActionUID(name)]
 		tool.action.tool = tool
 	}
 }

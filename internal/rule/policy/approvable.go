@@ -16,9 +16,9 @@ func (t *Tool) IsPermitted() bool { return t.action.permitted }
 // HasApprover reports whether some permit could let anyone answer a request of this tier for the tool, as an operator or
 // as an owner. It knows only the tool, its class and the tier, so it errs towards true.
 func (t *Tool) HasApprover(tier contract.Tier, asOwner bool) bool {
-	a := t.set.actions[approve]
+	a := t.set.actions[Approve]
 	if asOwner {
-		a = t.set.actions[approveAsOwner]
+		a = t.set.actions[ApproveAsOwner]
 	}
 	known := types.RecordMap{"tier": types.String(tier.String()), "class": types.String(t.Contract.Class.String())}
 	env := eval.Env{Entities: types.EntityMap{}, Action: a.uid, Resource: t.uid, Context: types.NewRecord(known)}

@@ -12,12 +12,13 @@ import (
 	"github.com/remit-pdp/remit/internal/value/canon"
 )
 
+// The actions of approving.
 var (
-	approve        = actionUID("remit:approve")
-	approveAsOwner = actionUID("remit:approve_as_owner")
+	Approve        = ActionUID("remit:approve")
+	ApproveAsOwner = ActionUID("remit:approve_as_owner")
 )
 
-func isApproval(uid types.EntityUID) bool { return uid == approve || uid == approveAsOwner }
+func isApproval(uid types.EntityUID) bool { return uid == Approve || uid == ApproveAsOwner }
 
 // Approval asks whether a user may approve a call, as an operator or as an owner.
 type Approval struct {
@@ -32,6 +33,12 @@ type Approval struct {
 	Resources []types.EntityUID
 }
 
+// MayAnswer joins what the policies say of a user as an operator and as an owner. An owner counts as an operator, unless
+// more than the lack of a permit is against it.
+func MayAnswer(asOperator Result, isOwner bool) bool {
+	return asOperator == Allowed || isOwner && asOperator == NoPermit
+}
+
 // declareApprovals adds the two actions of approving. Their context has a set of resources for each type, because the
 // members of a Cedar set must all have the same type.
 func (s *Set) declareApprovals() {
@@ -40,7 +47,7 @@ func (s *Set) declareApprovals() {
 		for _, unit := range costUnits(tool.Contract) {
 			cost[types.String(unit)] = resolved.Attribute{Type: decimalType}
 		}
-		for _, t := range s.schema.resolved.Actions[actionUID(name)].AppliesTo.Resources {
+		for _, t := range s.schema.resolved.Actions[ActionUID(name)].AppliesTo.Resources {
 			resources[types.String(t)] = resolved.Attribute{Type: resolved.SetType{Element: resolved.EntityType(t)}}
 		}
 	}
@@ -54,8 +61,8 @@ func (s *Set) declareApprovals() {
 		"resources": {Type: resources},
 	}
 	to := &resolved.AppliesTo{Principals: []types.EntityType{userType}, Resources: []types.EntityType{toolType}, Context: context}
-	s.schema.generate(approve, to)
-	s.schema.generate(approveAsOwner, to)
+	s.schema.generate(Approve, to)
+	s.schema.generate(ApproveAsOwner, to)
 }
 
 func costUnits(c *contract.Contract) []string {
@@ -67,9 +74,9 @@ func costUnits(c *contract.Contract) []string {
 // MayApprove decides on the policies that name the approval's action. As in a tool call, a missing
 // entity denies. What a token says of the call's user counts for the forbids, and never makes a permit hold.
 func (s *Set) MayApprove(w *World, request Approval) Outcome {
-	a := s.actions[approve]
+	a := s.actions[Approve]
 	if request.AsOwner {
-		a = s.actions[approveAsOwner]
+		a = s.actions[ApproveAsOwner]
 	}
 	if a == nil || request.Approver.Type != userType {
 		return Outcome{Agent: request.Approver}

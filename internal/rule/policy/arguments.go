@@ -14,8 +14,8 @@ import (
 	"github.com/remit-pdp/remit/internal/value/diag"
 )
 
-// maxListMembers bounds a list that a policy reads: building a Cedar set can be quadratic.
-const maxListMembers = 1000
+// MaxListMembers bounds a list that a policy reads: building a Cedar set can be quadratic.
+const MaxListMembers = 1000
 
 // valueError is a problem with part of a JSON value. It never quotes the value.
 type valueError struct {
@@ -90,8 +90,8 @@ func parseDecimal(text string) (types.Value, *valueError) {
 }
 
 func convertList(v canon.Value, element *contract.Shape) (types.Value, *valueError) {
-	if len(v.Items) > maxListMembers {
-		return nil, badValue("has more than %d members, the most that a policy can read", maxListMembers)
+	if len(v.Items) > MaxListMembers {
+		return nil, badValue("has more than %d members, the most that a policy can read", MaxListMembers)
 	}
 	return buildSet(v, func(item canon.Value) (types.Value, *valueError) { return convert(item, element, readsWhole) })
 }

@@ -55,8 +55,8 @@ func (c *Call) prepare(context *callContext, v view) (err error) {
 
 func (c *Call) scan() (types.Value, error) {
 	found := c.tool.Contract.ScanText(c.input.Arguments)
-	if len(found.LinkHosts) > maxListMembers {
-		return nil, fmt.Errorf("the arguments link to more than %d hosts", maxListMembers)
+	if len(found.LinkHosts) > MaxListMembers {
+		return nil, fmt.Errorf("the arguments link to more than %d hosts", MaxListMembers)
 	}
 	return types.NewRecord(types.RecordMap{
 		"link_hosts":   stringSet(found.LinkHosts),

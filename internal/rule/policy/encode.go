@@ -48,6 +48,9 @@ func DecodeEntity(data []byte) (types.Entity, error) {
 	return entity, nil
 }
 
+// ArgumentJSON writes a value as a tool would take it.
+func ArgumentJSON(value types.Value) canon.Value { return toJSON(value, false) }
+
 // toJSON writes a value explicitly, with __entity and __extn, or as a tool would take it.
 func toJSON(value types.Value, explicit bool) canon.Value {
 	switch value := value.(type) {

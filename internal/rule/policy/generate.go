@@ -33,7 +33,8 @@ var madeUpAttributes = map[contract.ResourceKind]resolved.RecordType{
 	},
 }
 
-func actionUID(name string) types.EntityUID { return types.NewEntityUID("Action", types.String(name)) }
+// ActionUID names the action of a tool, or one of Remit's own.
+func ActionUID(name string) types.EntityUID { return types.NewEntityUID("Action", types.String(name)) }
 
 // declareBuiltins adds the types and action groups that tools need, and returns which types are
 // paths, hosts or commands. Plain Cedar with no tools keeps its schema as it is.

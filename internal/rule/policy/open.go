@@ -58,10 +58,10 @@ func (s *Set) ReadOpen(request Open) (Question, error) {
 // actionNamed looks outside any namespace, and then in the resource's.
 func (s *Set) actionNamed(name string, resource types.EntityType) types.EntityUID {
 	beside := types.NewEntityUID(actionTypeBeside(resource), types.String(name))
-	if s.actions[actionUID(name)] == nil && s.actions[beside] != nil {
+	if s.actions[ActionUID(name)] == nil && s.actions[beside] != nil {
 		return beside
 	}
-	return actionUID(name)
+	return ActionUID(name)
 }
 
 // actionTypeBeside returns the type of the actions in an entity type's namespace.
@@ -94,7 +94,7 @@ func (s *Set) supply(q *Question, role string, party Party) error {
 
 // readProperties reads the declared members of an object. With no schema, it reads those that a policy uses.
 func (s *Set) readProperties(object canon.Value, declared resolved.RecordType, used func(name string) bool) (types.RecordMap, *valueError) {
-	reader := valueReader{schema: s.schema, maxMembers: maxListMembers}
+	reader := valueReader{schema: s.schema, maxMembers: MaxListMembers}
 	record := types.RecordMap{}
 	for i, key := range object.Keys {
 		a, wanted := declared[types.String(key)]

@@ -122,7 +122,7 @@ func (s *schema) readContext(text string, declared resolved.IsType) (types.Recor
 	if err != nil {
 		return types.Record{}, fmt.Errorf("the context is not valid JSON: %w", err)
 	}
-	record, problem := valueReader{schema: s, maxMembers: maxListMembers}.record(parsed, declared)
+	record, problem := valueReader{schema: s, maxMembers: MaxListMembers}.record(parsed, declared)
 	if problem != nil {
 		return types.Record{}, withHint(problem.describe("the context"), problem.hint)
 	}

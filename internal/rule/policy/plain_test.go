@@ -65,7 +65,7 @@ func TestEvaluateRefusesWithoutQuotingTheContext(t *testing.T) {
 		"nope":          "does not declare",
 		"view":          `cannot have the type "Agent"`,
 	} {
-		_, err := f.set.Read(Plain{Principal: uid(`Agent::"root"`), Action: actionUID(action), Resource: uid(`Invoice::"a:b"`)})
+		_, err := f.set.Read(Plain{Principal: uid(`Agent::"root"`), Action: ActionUID(action), Resource: uid(`Invoice::"a:b"`)})
 		mentions(t, err, want)
 	}
 }

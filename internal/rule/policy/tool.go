@@ -61,11 +61,11 @@ func (s *Set) newTool(c *contract.Contract, problems *diag.List) *Tool {
 		"version": types.Long(c.Version), "digest": types.String(c.Digest), "class": types.String(c.Class.String()),
 	})
 	t.derived = s.schema.derivedType(c, problems)
-	s.schema.generate(actionUID(c.Name), &resolved.AppliesTo{
+	s.schema.generate(ActionUID(c.Name), &resolved.AppliesTo{
 		Principals: []types.EntityType{agentType},
 		Resources:  s.schema.resourceTypes(c, problems),
 		Context:    callContextType(shapeType(c.Shape), t.derived, c.Workspace),
-	}, actionUID(reservedPrefix+c.Class.String()))
+	}, ActionUID(reservedPrefix+c.Class.String()))
 	return t
 }
 

@@ -80,8 +80,8 @@ func (r valueReader) set(v canon.Value, element resolved.IsType) (types.Value, *
 		return nil, badValue("has more than %d members", r.maxMembers)
 	}
 	// cedar-go hashes a set as the sum of its members, so many small sets collide, and take quadratic time.
-	if len(v.Items) > maxListMembers && slices.ContainsFunc(v.Items, func(item canon.Value) bool { return item.Kind == canon.Array }) {
-		return nil, badValue("is a list of lists, and has more than %d members", maxListMembers)
+	if len(v.Items) > MaxListMembers && slices.ContainsFunc(v.Items, func(item canon.Value) bool { return item.Kind == canon.Array }) {
+		return nil, badValue("is a list of lists, and has more than %d members", MaxListMembers)
 	}
 	return buildSet(v, func(item canon.Value) (types.Value, *valueError) { return r.value(item, element) })
 }

@@ -58,7 +58,7 @@ func (p Approvers) MayAnswer(request *record.Approval, user string, tier uint32)
 		question.AsOwner = true
 		owner = p.ask(question) == policy.Allowed
 	}
-	return asOperator == policy.Allowed || owner && asOperator == policy.NoPermit, owner
+	return policy.MayAnswer(asOperator, owner), owner
 }
 
 func (p Approvers) ask(question policy.Approval) policy.Result {

@@ -12,11 +12,6 @@ import (
 	"github.com/remit-pdp/remit/internal/value/canon"
 )
 
-var (
-	approve        = actionUID("remit:approve")
-	approveAsOwner = actionUID("remit:approve_as_owner")
-)
-
 // approval is someone's answer to a request for T3 or T4.
 type approval struct {
 	approver, tool, user, caller entity
@@ -112,8 +107,8 @@ func (a *approval) judge(s *side) (may, asOwner term) {
 		r := request{principal: a.approver, action: s.entityOf(uid), resource: a.tool, context: a.context(s, action)}
 		return s.judge(action.Enforced, r, false)
 	}
-	operator := ask(approve)
-	isOwner := s.And(a.isT4, ask(approveAsOwner).allowed)
+	operator := ask(policy.Approve)
+	isOwner := s.And(a.isT4, ask(policy.ApproveAsOwner).allowed)
 	may = s.Or(operator.allowed, s.And(isOwner, operator.noPermit))
 	return may, s.And(may, isOwner)
 }
@@ -205,7 +200,7 @@ func (a *approval) resources(s *side, action policy.Action) record {
 
 func (x *example) approval(a *approval) *policy.Approval {
 	s := x.sides[1]
-	action, _ := s.set.Action(approve)
+	action, _ := s.set.Action(policy.Approve)
 	asked := &policy.Approval{
 		Approver:  x.uid(a.approver),
 		Tool:      x.text(a.tool.id),

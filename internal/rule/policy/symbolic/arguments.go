@@ -15,9 +15,6 @@ import (
 	"github.com/remit-pdp/remit/internal/value/canon"
 )
 
-// maxListMembers is the longest list that a policy can read.
-const maxListMembers = 1000
-
 // argument is one place in a call's arguments. The unknowns stand for what the agent sends, so that two bundles with
 // different defaults see different values.
 type argument struct {
@@ -152,7 +149,7 @@ func (q *Question) convert(v canon.Value, shape *contract.Shape) value {
 		if number := scaled(v.Text, scale); number.IsInt() && number.Num().IsInt64() {
 			return scalar{of, q.BigNumber(number.Num())}
 		}
-	case shape.Kind == contract.Set && v.Kind == canon.Array && len(v.Items) <= maxListMembers:
+	case shape.Kind == contract.Set && v.Kind == canon.Array && len(v.Items) <= policy.MaxListMembers:
 		var listed set
 		for _, item := range v.Items {
 			converted := q.convert(item, shape.Element)
@@ -229,7 +226,7 @@ func mayBeInexact(rules contract.Rules, shape *contract.Shape) bool {
 	case contract.Set:
 		_, most := rules.Items()
 		element := rules.Element()
-		return most > maxListMembers || element.MayBeNull() || !isScalar(shape.Element) || mayBeInexact(element, shape.Element)
+		return most > policy.MaxListMembers || element.MayBeNull() || !isScalar(shape.Element) || mayBeInexact(element, shape.Element)
 	}
 	return false
 }
@@ -326,7 +323,7 @@ func (a *argument) inexactValue() canon.Value {
 		if isScalar(element.shape) && mayBeInexact(element.rules, element.shape) {
 			return canon.Value{Kind: canon.Array, Items: []canon.Value{element.inexactValue()}}
 		}
-		return canon.Value{Kind: canon.Array, Items: slices.Repeat([]canon.Value{element.rules.Example()}, maxListMembers+1)}
+		return canon.Value{Kind: canon.Array, Items: slices.Repeat([]canon.Value{element.rules.Example()}, policy.MaxListMembers+1)}
 	}
 	return canon.Value{Kind: canon.Number, Text: "0"}
 }

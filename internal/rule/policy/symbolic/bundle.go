@@ -9,7 +9,6 @@
 package symbolic
 
 import (
-	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"maps"
@@ -21,6 +20,7 @@ import (
 
 	"github.com/remit-pdp/remit/internal/rule/contract"
 	"github.com/remit-pdp/remit/internal/rule/policy"
+	"github.com/remit-pdp/remit/internal/value/canon"
 )
 
 const (
@@ -102,11 +102,8 @@ func NewBundle(set *policy.Set, contracts []*contract.Contract, identity policy.
 }
 
 func digest(texts ...string) string {
-	hash := sha256.New()
-	for _, text := range texts {
-		fmt.Fprint(hash, len(text), ":", text)
-	}
-	return hex.EncodeToString(hash.Sum(nil)[:16])
+	sum := canon.Digest(texts...)
+	return hex.EncodeToString(sum[:16])
 }
 
 func (b *Bundle) digestOfType(t *entityType) string {
@@ -189,5 +186,3 @@ func (b *Bundle) PlainActions() []types.EntityUID {
 		return !action.Plain
 	})
 }
-
-func actionUID(name string) types.EntityUID { return types.NewEntityUID("Action", types.String(name)) }

@@ -80,7 +80,7 @@ func (q *Question) newCalls(tool string) []*call {
 	calls := make([]*call, len(q.sides))
 	for i, s := range q.sides {
 		if t := s.set.Tool(tool); t != nil {
-			action, _ := s.set.Action(actionUID(tool))
+			action, _ := s.set.Action(policy.ActionUID(tool))
 			calls[i] = &call{side: s, contract: t.Contract, action: action, context: action.AppliesTo.Context}
 			q.reads = append(q.reads, action.Reads)
 		}
@@ -172,7 +172,7 @@ func (c *call) request(one touched, agent entity) request {
 		context.names = append(context.names, string(name))
 	}
 	slices.Sort(context.names)
-	action := c.entityOf(actionUID(c.contract.Name))
+	action := c.entityOf(policy.ActionUID(c.contract.Name))
 	return request{principal: agent, action: action, resource: one.resource, context: context, running: one.running}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/cedar-policy/cedar-go/types"
 
 	"github.com/remit-pdp/remit/internal/rule/contract"
+	"github.com/remit-pdp/remit/internal/rule/policy"
 	"github.com/remit-pdp/remit/internal/value/canon"
 )
 
@@ -119,35 +120,11 @@ func (x *example) argumentValue(a *argument, usual canon.Value) canon.Value {
 	if x.model.Holds(a.inexact) {
 		return a.inexactValue()
 	}
-	v := argumentJSON(x.value(a.sent))
-	for least, _ := a.rules.Items(); len(v.Items) > 0 && len(v.Items) < min(least, maxListMembers); {
+	v := policy.ArgumentJSON(x.value(a.sent))
+	for least, _ := a.rules.Items(); len(v.Items) > 0 && len(v.Items) < min(least, policy.MaxListMembers); {
 		v.Items = append(v.Items, v.Items[0])
 	}
 	return v
-}
-
-func argumentJSON(v types.Value) canon.Value {
-	switch v := v.(type) {
-	case types.String:
-		return jsonText(string(v))
-	case types.Boolean:
-		return canon.Value{Kind: canon.Bool, Text: v.String()}
-	case types.Set:
-		list := canon.Value{Kind: canon.Array}
-		for one := range v.All() {
-			list.Items = append(list.Items, argumentJSON(one))
-		}
-		slices.SortFunc(list.Items, func(a, b canon.Value) int { return strings.Compare(a.JSON(), b.JSON()) })
-		return list
-	case types.Record:
-		object := canon.Value{Kind: canon.Object}
-		for name, one := range v.All() {
-			object = object.With(string(name), argumentJSON(one))
-		}
-		return object
-	}
-	number, _ := canon.ParseNumber(v.String()) // It is a Long or a decimal.
-	return number
 }
 
 func jsonText(text string) canon.Value { return canon.Value{Kind: canon.String, Text: text} }
@@ -160,7 +137,7 @@ func (x *example) withScanned(arguments canon.Value, c *call) canon.Value {
 	var words []string
 	found := x.value(c.scan()).(types.Record).Map()
 	for _, name := range []types.String{"link_hosts", "link_domains"} {
-		for _, host := range argumentJSON(found[name]).Items {
+		for _, host := range policy.ArgumentJSON(found[name]).Items {
 			words = append(words, "https://"+host.Text+"/")
 		}
 	}
@@ -198,7 +175,7 @@ func put(into canon.Value, pointer canon.Pointer, rules contract.Rules, values .
 	}
 	list := canon.Value{Kind: canon.Array}
 	least, _ := rules.Items()
-	for i := range max(len(values), min(least, maxListMembers)) {
+	for i := range max(len(values), min(least, policy.MaxListMembers)) {
 		list.Items = append(list.Items, put(rules.Element().Example(), pointer[1:], rules.Element(), values[i%len(values)]))
 	}
 	return list
@@ -264,7 +241,7 @@ func (x *example) withTarget(arguments canon.Value, c *call, t *target, made *Ca
 		return arguments
 	}
 	if a != nil && a.shape != nil && a.shape.Kind == contract.Set && x.isRead(slices.Concat([]string{"input"}, a.path)...) {
-		for _, other := range argumentJSON(x.value(a.value)).Items {
+		for _, other := range policy.ArgumentJSON(x.value(a.value)).Items {
 			if !slices.ContainsFunc(values, other.Equal) {
 				values = append(values, other)
 				x.require(types.NewEntityUID(t.first.kind, types.String(other.Text)))

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/remit-pdp/remit/internal/rule/policy"
 	"github.com/remit-pdp/remit/internal/rule/policy/symbolic/glob"
 	"github.com/remit-pdp/remit/internal/rule/shell"
 )
@@ -73,7 +74,7 @@ func shellWord(word string) string {
 }
 
 func (x *example) words(c *command, attribute string) (words []string) {
-	for _, word := range argumentJSON(x.value(c.attributes[attribute])).Items {
+	for _, word := range policy.ArgumentJSON(x.value(c.attributes[attribute])).Items {
 		words = append(words, word.Text)
 	}
 	return words
@@ -128,7 +129,7 @@ func (x *example) spellText(c *command, start string, flags []string) (commands 
 		return nil
 	}
 	found := []string{text.text}
-	for _, prefix := range []glob.Pattern{{start, ""}, {start + " ", "x"}, {start + " ", ""}} {
+	for _, prefix := range []glob.Pattern{{start + " operand ", ""}, {start, ""}, {start + " ", "x"}, {start + " ", ""}} {
 		if longer, ok, _ := glob.Solve(append(slices.Clip(text.constraints), glob.Constraint{Pattern: prefix, Matches: true})); ok {
 			found = slices.Insert(found, 0, longer)
 		}

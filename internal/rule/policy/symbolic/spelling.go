@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/remit-pdp/remit/internal/rule/contract"
 	"github.com/remit-pdp/remit/internal/rule/policy"
@@ -165,7 +166,7 @@ func (r *Reading) candidates(c *class) iter.Seq[string] {
 		// A sample in place of each wildcard is easier to read than the shortest text, and more likely to fit a pattern.
 		for _, one := range constraints {
 			for _, filler := range slices.Concat(h.samples, []string{"file", "1"}) {
-				if text := joinWith(one.Pattern, filler); one.Matches && h.style == nil && fits(text) && !yield(text) {
+				if text := strings.Join(one.Pattern, filler); one.Matches && h.style == nil && fits(text) && !yield(text) {
 					return
 				}
 			}
@@ -176,13 +177,6 @@ func (r *Reading) candidates(c *class) iter.Seq[string] {
 			}
 		}
 	}
-}
-
-func joinWith(pattern glob.Pattern, filler string) (text string) {
-	for _, literal := range pattern[1:] {
-		text += filler + literal
-	}
-	return pattern[0] + text
 }
 
 // surroundings returns a class's constraints with those that follow from the texts so far, and texts that those suggest.

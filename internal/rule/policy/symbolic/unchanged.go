@@ -53,14 +53,14 @@ func ActionIsUnchanged(before, after *Bundle, uid types.EntityUID) bool {
 
 // ApproversAreUnchanged is ToolIsUnchanged for the two actions of approving.
 func ApproversAreUnchanged(before, after *Bundle) bool {
-	old, _ := before.set.Action(approve)
-	current, _ := after.set.Action(approve)
+	old, _ := before.set.Action(policy.Approve)
+	current, _ := after.set.Action(policy.Approve)
 	return before.worldDigest == after.worldDigest && before.toolsDigest == after.toolsDigest && len(after.tools) > 0 &&
 		before.spell(old.AppliesTo.Context) == after.spell(current.AppliesTo.Context) && approvalsAreWrittenAlike(before, after)
 }
 
 func approvalsAreWrittenAlike(before, after *Bundle) bool {
-	return !slices.ContainsFunc([]types.EntityUID{approve, approveAsOwner}, func(uid types.EntityUID) bool {
+	return !slices.ContainsFunc([]types.EntityUID{policy.Approve, policy.ApproveAsOwner}, func(uid types.EntityUID) bool {
 		old, _ := before.set.Action(uid)
 		current, _ := after.set.Action(uid)
 		return !slices.EqualFunc(old.Enforced, current.Enforced, isWrittenAlike)

@@ -62,7 +62,6 @@ func (t *Term) Literal() (string, bool) { return t.Value.Text, t.Op == Constant 
 type Builder struct {
 	True, False *Term
 
-	terms []*Term
 	byKey map[string]*Term
 	key   []byte
 }
@@ -85,8 +84,7 @@ func (b *Builder) intern(t Term, spelling string) *Term {
 	if known := b.byKey[string(b.key)]; known != nil {
 		return known
 	}
-	made := &Term{Op: t.Op, Sort: t.Sort, Args: slices.Clone(t.Args), Name: t.Name, Value: t.Value, ID: len(b.terms)}
-	b.terms = append(b.terms, made)
+	made := &Term{Op: t.Op, Sort: t.Sort, Args: slices.Clone(t.Args), Name: t.Name, Value: t.Value, ID: len(b.byKey)}
 	b.byKey[string(b.key)] = made
 	return made
 }
