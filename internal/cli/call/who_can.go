@@ -3,6 +3,7 @@ package call
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
@@ -61,7 +62,19 @@ func (c *WhoCanCmd) Run(ctx context.Context, out *base.Printer, api *client.Clie
 		return printCallersJSON(out, found)
 	}
 	printCallers(out, found)
+	if c.Tenant != "" && len(found[0].Callers) == 0 {
+		return noteUnknownTenant(ctx, out, api, c.Tenant)
+	}
 	return nil
+}
+
+// noteUnknownTenant keeps a mistyped tenant from passing for one in which nobody can make the call.
+func noteUnknownTenant(ctx context.Context, out *base.Printer, api *client.Client, tenant string) error {
+	known, err := api.Tenants(ctx, "")
+	if err == nil && !slices.Contains(known, tenant) {
+		out.Notef("the server holds nothing of a tenant %q\n", tenant)
+	}
+	return err
 }
 
 func (c *WhoCanCmd) request() (*remitv1.ListCallersRequest, error) {
