@@ -30,7 +30,7 @@ func (c *comparison) approvers(ctx context.Context) (Result, error) {
 	for _, tool := range c.toolsWithOperators() {
 		question := symbolic.NewApproverOfCall(c.before.encoded, c.after.encoded, tool)
 		confirm := func(r symbolic.Request) *Example { return c.confirmApproverOfCall(ctx, r) }
-		found, err := c.solver.inquire(ctx, question, confirm, false)
+		found, err := c.solver.inquire(ctx, question, confirm, nil)
 		if err != nil || found.example != nil {
 			return Result{Verdict: Wider, Example: found.example}, err
 		}

@@ -172,7 +172,7 @@ func (c *comparison) verdict(ctx context.Context, question *symbolic.Question, c
 	case c.solver == nil:
 		return Result{Reason: "it has changed, and there is no solver", NeedsSolver: true}, nil
 	}
-	found, err := c.solver.inquire(ctx, question, confirm, false)
+	found, err := c.solver.inquire(ctx, question, confirm, nil)
 	switch {
 	case err != nil:
 		return Result{}, err

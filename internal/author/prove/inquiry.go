@@ -28,7 +28,7 @@ type finding struct {
 	doubt   string // why the goal is neither met nor ruled out
 
 	lacksConverse  bool // no request meets the question's converse
-	converseIsOpen bool // the solver gave up on it, or was not asked
+	converseIsOpen bool // the solver gave up on it or was not asked, or the engine confirmed no request for it
 }
 
 // inquiry is one question's exchange with z3.
@@ -40,8 +40,9 @@ type inquiry struct {
 	kept     []*logic.Term // the question's preferences, less those that have had to be dropped
 }
 
-// inquire asks about the converse once the goal is ruled out, and with alwaysConverse in any case.
-func (s *Solver) inquire(ctx context.Context, question *symbolic.Question, confirm confirmer, alwaysConverse bool) (finding, error) {
+// inquire asks about the converse once the goal is ruled out. With confirmConverse it asks in any case, and the converse of a
+// goal that is ruled out stays open until the engine has confirmed a request that meets it.
+func (s *Solver) inquire(ctx context.Context, question *symbolic.Question, confirm, confirmConverse confirmer) (finding, error) {
 	found := finding{doubt: "the solver could not finish", converseIsOpen: true}
 	err := s.inScope(ctx, func(p *process) error {
 		q := &inquiry{question: question, process: p, script: logic.NewScript()}
@@ -49,12 +50,17 @@ func (s *Solver) inquire(ctx context.Context, question *symbolic.Question, confi
 			return err
 		}
 		isRuledOut := found.example == nil && found.doubt == ""
-		if question.Unsupported != "" || !isRuledOut && !alwaysConverse {
+		if question.Unsupported != "" || !isRuledOut && confirmConverse == nil {
 			return nil
 		}
 		reading, _, err := q.solve(ctx, question.Converse, nil)
 		found.converseIsOpen = err != nil
 		found.lacksConverse = err == nil && reading == nil
+		if reading != nil && isRuledOut && confirmConverse != nil {
+			var witness *Example
+			witness, err = q.findExample(ctx, question.Converse, confirmConverse)
+			found.converseIsOpen = witness == nil
+		}
 		return err
 	})
 	if question.Unsupported != "" && found.example == nil {
@@ -77,7 +83,7 @@ func (q *inquiry) settleGoal(ctx context.Context, confirm confirmer, found *find
 	}
 	if reading != nil {
 		found.doubt = "the solver could not rule out a request, but none that it proposed was confirmed by the engine"
-		found.example, err = q.findExample(ctx, confirm)
+		found.example, err = q.findExample(ctx, q.question.Goal, confirm)
 		if found.example != nil {
 			found.doubt = ""
 		}
@@ -88,8 +94,7 @@ func (q *inquiry) settleGoal(ctx context.Context, confirm confirmer, found *find
 }
 
 // findExample tries one kind of model after another. That it runs out of them proves nothing.
-func (q *inquiry) findExample(ctx context.Context, confirm confirmer) (*Example, error) {
-	goal := q.question.Goal
+func (q *inquiry) findExample(ctx context.Context, goal *logic.Term, confirm confirmer) (*Example, error) {
 	var exclusions []*logic.Term
 	q.kept = slices.Clone(q.question.Preferences)
 	for tried := range maxModels {

@@ -66,7 +66,8 @@ func Prove(ctx context.Context, solver *Solver, b *bundle.Bundle, never Never) (
 	condition, _ := b.Policies.Condition(never.condition()) // Check has parsed it.
 	question := symbolic.Never(newVersion(b).encoded, never.Tool, condition, never.Without)
 	confirm := func(r symbolic.Request) *Example { return never.confirm(ctx, b, condition, r) }
-	found, err := solver.inquire(ctx, question, confirm, true)
+	confirmCondition := func(r symbolic.Request) *Example { return confirmMeets(ctx, b, condition, r) }
+	found, err := solver.inquire(ctx, question, confirm, confirmCondition)
 	switch {
 	case err != nil:
 		return Proof{}, err
@@ -77,7 +78,7 @@ func Prove(ctx context.Context, solver *Solver, b *bundle.Bundle, never Never) (
 	case found.doubt != "":
 		return Proof{Reason: found.doubt}, nil
 	case found.converseIsOpen:
-		return Proof{Reason: "the solver could not tell whether any call meets its condition"}, nil
+		return Proof{Reason: "no call was found that the schema accepts and that meets its condition, so it may promise nothing"}, nil
 	}
 	return Proof{Status: Holds}, nil
 }
@@ -106,4 +107,17 @@ func (n Never) confirm(ctx context.Context, b *bundle.Bundle, condition *policy.
 	}
 	example.Scenario = t.scenario(got, promised)
 	return example
+}
+
+// confirmMeets returns an empty example if the request is a valid call that meets the condition, and otherwise nil. The solver
+// knows nothing of a schema's patterns, so its word alone does not show that there is such a call.
+func confirmMeets(ctx context.Context, b *bundle.Bundle, condition *policy.Condition, r symbolic.Request) *Example {
+	t := trial{bundle: b, request: r, stored: r.Stored[0]}
+	if !t.isPossible() {
+		return nil
+	}
+	if isMet, _ := t.meets(ctx, condition); !isMet {
+		return nil
+	}
+	return &Example{}
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/remit-pdp/remit/internal/author/prove"
+	"github.com/remit-pdp/remit/internal/engine/bundle"
 	"github.com/remit-pdp/remit/internal/rule/contract"
 )
 
@@ -39,6 +40,22 @@ func TestProofs(t *testing.T) {
 	for _, never := range []prove.Never{{Tool: "nothing"}, {Tool: "pay", When: "context.input.amuont == 1"}} {
 		if _, err := prove.Prove(t.Context(), solver, b, never); err == nil {
 			t.Errorf("%+v was taken", never)
+		}
+	}
+}
+
+func TestAProofWhoseConditionAPatternRulesOutDoesNotHold(t *testing.T) {
+	t.Parallel()
+	b, problems := bundle.Load("../../../policies/billing")
+	if b == nil {
+		t.Fatal(problems)
+	}
+	solver := newSolver(t)
+	for prefix, want := range map[string]prove.Status{"INV-": prove.Holds, "inv-": prove.Unproved} {
+		when := `context.input.invoice_id like "` + prefix + `*" && context.input.amount.greaterThan(decimal("100.0"))`
+		proof, err := prove.Prove(t.Context(), solver, b, prove.Never{Tool: "refund", When: when, Without: contract.T3})
+		if err != nil || proof.Status != want {
+			t.Errorf("%s is %s, not %s: %v %s", when, proof.Status, want, err, proof.Reason)
 		}
 	}
 }

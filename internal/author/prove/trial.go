@@ -131,10 +131,13 @@ func (t trial) call(ctx context.Context) answer {
 	return got
 }
 
-// meets is for a call that is allowed. An error says why the condition cannot be evaluated.
+// meets returns an error if the arguments are not valid or the condition cannot be evaluated.
 func (t trial) meets(ctx context.Context, condition *policy.Condition) (bool, error) {
 	tool := t.bundle.Policies.Tool(t.request.Call.Tool)
-	arguments, _ := tool.Contract.Arguments(ctx, t.request.Call.Arguments) // The call was allowed, so they are valid.
+	arguments, err := tool.Contract.Arguments(ctx, t.request.Call.Arguments)
+	if err != nil {
+		return false, err
+	}
 	input := t.input(arguments)
 	input.Conditions = []*policy.Condition{condition}
 	call, err := new(policy.Call).Prepare(tool, t.world(), input)
