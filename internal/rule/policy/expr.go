@@ -95,6 +95,24 @@ func literal[T types.Value](n ast.IsNode) (T, bool) {
 	return value, ok
 }
 
+// foldSet turns a set of literals of type T into one value, so that it is not built again at each evaluation. It returns
+// anything else as it is.
+func foldSet[T types.Value](n ast.IsNode) ast.IsNode {
+	set, isSet := n.(ast.NodeTypeSet)
+	if !isSet {
+		return n
+	}
+	members := make([]types.Value, len(set.Elements))
+	for i, element := range set.Elements {
+		member, isLiteral := literal[T](element)
+		if !isLiteral {
+			return n
+		}
+		members[i] = member
+	}
+	return ast.NodeValue{Value: types.NewSet(members...)}
+}
+
 func literalsIn[T types.Value](n ast.IsNode) []T {
 	var found []T
 	walk(n, func(n ast.IsNode) bool {

@@ -36,7 +36,7 @@ func (m *membership) hasFixedGroups() bool {
 func liftMemberships(n ast.IsNode) (ast.IsNode, []*membership) {
 	var lifted []*membership
 	standIn := func(m *membership) ast.IsNode {
-		m.groups = foldEntitySet(m.groups)
+		m.groups = foldSet[types.EntityUID](m.groups)
 		id := types.String(strconv.Itoa(len(lifted)))
 		lifted = append(lifted, m)
 		return ast.Value(types.NewEntityUID(membershipType, id)).Access("answer").AsIsNode()
@@ -51,23 +51,6 @@ func liftMemberships(n ast.IsNode) (ast.IsNode, []*membership) {
 		return n
 	})
 	return n, lifted
-}
-
-// foldEntitySet turns a list of literal entities into one value, so that it is not built again for each resource.
-func foldEntitySet(n ast.IsNode) ast.IsNode {
-	list, isList := n.(ast.NodeTypeSet)
-	if !isList {
-		return n
-	}
-	members := make([]types.Value, len(list.Elements))
-	for i, element := range list.Elements {
-		uid, isEntity := literal[types.EntityUID](element)
-		if !isEntity {
-			return n
-		}
-		members[i] = uid
-	}
-	return ast.NodeValue{Value: types.NewSet(members...)}
 }
 
 // answerMembership is the lookup of an entity that stands for a test. If the test fails with an error, the entity is

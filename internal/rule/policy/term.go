@@ -95,7 +95,7 @@ func termOf(n ast.IsNode) term {
 	case ast.NodeTypeNotEquals:
 		return term{kind: notTerm}.of(ast.NodeTypeEquals(n))
 	case ast.NodeTypeContains:
-		return term{kind: containsTerm}.of(foldSet(n.Left), n.Right)
+		return term{kind: containsTerm}.of(foldSet[types.Value](n.Left), n.Right)
 	case ast.NodeTypeLessThan:
 		return longOrder("lessThan", n.BinaryNode)
 	case ast.NodeTypeLessThanOrEqual:
@@ -121,23 +121,6 @@ func (t term) of(operands ...ast.IsNode) term {
 		}
 	}
 	return t
-}
-
-// foldSet turns a set of literals into one value, and returns anything else as it is.
-func foldSet(n ast.IsNode) ast.IsNode {
-	set, isSet := n.(ast.NodeTypeSet)
-	if !isSet {
-		return n
-	}
-	members := make([]types.Value, len(set.Elements))
-	for i, element := range set.Elements {
-		member, isLiteral := element.(ast.NodeValue)
-		if !isLiteral {
-			return n
-		}
-		members[i] = member.Value
-	}
-	return ast.NodeValue{Value: types.NewSet(members...)}
 }
 
 func longOrder(name types.Path, n ast.BinaryNode) term {
