@@ -7,7 +7,6 @@ import (
 
 	"github.com/remit-pdp/remit/internal/author/prove"
 	"github.com/remit-pdp/remit/internal/engine/bundle"
-	"github.com/remit-pdp/remit/internal/rule/grant"
 	"github.com/remit-pdp/remit/internal/rule/limit"
 	"github.com/remit-pdp/remit/internal/rule/policy"
 	"github.com/remit-pdp/remit/internal/value/diag"
@@ -122,24 +121,24 @@ func (c *comparison) findWhetherTaintOnlyRestricts() bool {
 }
 
 // hasConditions reports whether a limit or a profile looks at a tool's calls in Cedar, which the prover does not cover.
-func (c *comparison) hasConditions(tool string) bool {
-	covers := func(profile *grant.Profile) bool {
-		return profile.Terms.Condition != "" && profile.Terms.Tool(tool) != nil
-	}
-	for _, profile := range c.after.Profiles {
-		if covers(profile) {
-			return true
-		}
-	}
-	return slices.ContainsFunc(c.after.Limits(tool), func(l *limit.Limit) bool { return l.When != "" })
-}
+func (c *comparison) hasConditions(tool string) bool { return len(c.conditions(tool)) > 0 }
 
 // conditionsMention reports whether the condition of a limit or a profile for a tool has a word in it.
 func (c *comparison) conditionsMention(tool, word string) bool {
+	return slices.ContainsFunc(c.conditions(tool), func(condition string) bool { return strings.Contains(condition, word) })
+}
+
+// conditions returns those of the later bundle's profiles and limits that cover a tool.
+func (c *comparison) conditions(tool string) (conditions []string) {
 	for _, profile := range c.after.Profiles {
-		if strings.Contains(profile.Terms.Condition, word) && profile.Terms.Tool(tool) != nil {
-			return true
+		if profile.Terms.Condition != "" && profile.Terms.Tool(tool) != nil {
+			conditions = append(conditions, profile.Terms.Condition)
 		}
 	}
-	return slices.ContainsFunc(c.after.Limits(tool), func(l *limit.Limit) bool { return strings.Contains(l.When, word) })
+	for _, l := range c.after.Limits(tool) {
+		if l.When != "" {
+			conditions = append(conditions, l.When)
+		}
+	}
+	return conditions
 }
