@@ -4,6 +4,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/remit-pdp/remit/internal/value/diag"
 )
@@ -51,17 +52,15 @@ type junitMessage struct {
 	Text    string `xml:",chardata"`
 }
 
+func newJUnitCase(name string, file *File, at diag.Position, took time.Duration) junitCase {
+	return junitCase{Name: name, Class: file.Name, File: at.File, Line: at.Line, Seconds: seconds(took.Seconds())}
+}
+
 // JUnit returns the report as JUnit XML: a suite for each file, and an error for each problem.
 func (r *Report) JUnit() ([]byte, error) {
 	all := junitSuites{byName: map[string]*junitSuite{}}
 	for _, result := range r.Results {
-		c := junitCase{
-			Name:    result.Test.Name,
-			Class:   result.File.Name,
-			File:    result.Test.At.File,
-			Line:    result.Test.At.Line,
-			Seconds: seconds(result.Duration.Seconds()),
-		}
+		c := newJUnitCase(result.Test.Name, result.File, result.Test.At, result.Duration)
 		if f := result.Failure; f != nil {
 			c.Failure = &junitMessage{
 				Message: "expected " + f.Expected + ", actual " + f.Actual,
@@ -82,13 +81,7 @@ func (r *Report) JUnit() ([]byte, error) {
 
 // junit has a failure only for a broken promise. A proof that shows nothing either way is an error.
 func (r ProofResult) junit() junitCase {
-	c := junitCase{
-		Name:    r.Proof.Name,
-		Class:   r.File.Name,
-		File:    r.Proof.At.File,
-		Line:    r.Proof.At.Line,
-		Seconds: seconds(r.Duration.Seconds()),
-	}
+	c := newJUnitCase(r.Proof.Name, r.File, r.Proof.At, r.Duration)
 	message := &junitMessage{Message: r.Message, Text: strings.Join(each(r.Lines(), diag.Printable), "\n")}
 	switch r.Status {
 	case Proved:
