@@ -9,6 +9,7 @@ import (
 	"github.com/remit-pdp/remit/internal/cli/base"
 	"github.com/remit-pdp/remit/internal/client"
 	"github.com/remit-pdp/remit/internal/client/phrase"
+	"github.com/remit-pdp/remit/internal/rule/approval"
 	"github.com/remit-pdp/remit/internal/value/canon"
 	"github.com/remit-pdp/remit/internal/value/diag"
 )
@@ -71,10 +72,7 @@ func printRequest(out *base.Printer, approval *remitv1.Approval) {
 	}
 }
 
-func isOpen(approval *remitv1.Approval) bool {
-	return approval.State == remitv1.ApprovalState_APPROVAL_STATE_PENDING ||
-		approval.State == remitv1.ApprovalState_APPROVAL_STATE_APPROVED
-}
+func isOpen(request *remitv1.Approval) bool { return approval.IsOpen(request.State) }
 
 // approvalFields is everything that an approver's digest stands for. Nothing in it is shortened.
 func approvalFields(approval *remitv1.Approval, arguments []string) (fields base.Table) {
