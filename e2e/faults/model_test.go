@@ -38,9 +38,11 @@ func (r rules) step(run *run, s state, o op) (bool, state) {
 		s.Fresh |= bit(c)
 		return r.hold(cutoff, s.hasAuthority(c)), s
 	case "confirm":
+		s.dropHoldsOfKey(run, c)
 		return r.hold(cutoff, s.hasAuthority(c)), s
 	case "reserve", "commit":
 		s.Charge[c.Index] = 0 // The call's own hold does not count against it.
+		s.dropHoldsOfKey(run, c)
 		unused := (s.Used|s.Ended)&bit(c) == 0 && !s.Keys[c.Key]
 		legal := r.hold(cutoff, s.hasAuthority(c)) && r.hold(budgets, s.fitsBudgets(run, c)) && r.hold(singleUse, unused)
 		s.Charge[c.Index] = int8(c.Cost)
@@ -53,6 +55,9 @@ func (r rules) step(run *run, s state, o op) (bool, state) {
 		if s.Used&bit(c) == 0 {
 			s.Ended |= bit(c)
 			s.Charge[c.Index] = 0
+			if run.lostAReserve(c) {
+				s.dropHoldsOfKey(run, c) // A try that got no answer may have taken the hold over.
+			}
 		}
 	case "report":
 		s.Charge[c.Index] = int8(o.Amount)
@@ -69,6 +74,20 @@ func (r rules) step(run *run, s state, o op) (bool, state) {
 		s.WideHalts--
 	}
 	return true, s
+}
+
+// dropHoldsOfKey follows the rule that an idempotency key holds a budget only once: a call takes over what another
+// call with its key has reserved.
+func (s *state) dropHoldsOfKey(run *run, c *call) {
+	for _, other := range run.Calls {
+		if c.Key != 0 && other.Key == c.Key && other != c && s.Used&bit(other) == 0 {
+			s.Charge[other.Index] = 0
+		}
+	}
+}
+
+func (r *run) lostAReserve(c *call) bool {
+	return slices.ContainsFunc(r.Ops, func(o op) bool { return o.Kind == "reserve" && o.Call == c && o.Lost > 0 })
 }
 
 // hasAuthority reports whether no revision, revocation or halt has cut the call off.
@@ -109,7 +128,7 @@ func (h *history) steps(r *run) (steps []porcupine.Operation) {
 			add("confirm", o.Last, o) // A try that comes late can be refused, which ends the hold unseen.
 		case o.Answer == allow:
 			add(o.Kind, o.Last, o)
-		case o.Kind == "commit" && o.Answer != "already_committed", o.Kind == "release":
+		case o.Kind == "commit" && o.Answer != "already_committed", o.Kind == "reserve", o.Kind == "release":
 			add("end", o.First, o)
 		case o.Answer == ok:
 			add(o.Kind, o.First, o)
