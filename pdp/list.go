@@ -38,6 +38,9 @@ type list[R any, M proto.Message] struct {
 	selects  func(*state.Snapshot, R) bool
 	describe func(*state.Snapshot, R) M
 	finish   func(*state.Snapshot, []M) // if it is not nil, it is given the page on the same snapshot
+
+	// countIn, if it is not nil, counts a tenant's items up to a number without reading their records.
+	countIn func(tenant *state.Snapshot, most int) int
 }
 
 // listed is one page of a list.
@@ -74,6 +77,8 @@ func (l list[R, M]) read(ctx context.Context, e *Engine, scope state.Scope, p pa
 			found.count = &remitv1.Count{Items: int64(len(found.items))}
 		case p.after == "" && visits >= p.visits: // Counting would give up where the page did.
 			found.count = &remitv1.Count{Incomplete: true}
+		case l.countIn != nil:
+			found.count = l.countUnread(snap, p.visits)
 		default:
 			found.count = l.count(snap, p.visits)
 		}
@@ -107,6 +112,22 @@ func (l list[R, M]) count(snap *state.Snapshot, maxVisits int) *remitv1.Count {
 		}
 	}
 	return count
+}
+
+// countUnread is count for a list that has countIn.
+func (l list[R, M]) countUnread(snap *state.Snapshot, maxTenants int) *remitv1.Count {
+	most := int(cmp.Or(l.maxCount, maxCounted))
+	items := 0
+	for visited, head := range l.heads {
+		if visited == maxTenants {
+			return &remitv1.Count{Items: int64(items), Incomplete: true}
+		}
+		items += l.countIn(snap.In(head.Tenant), most+1-items)
+		if items > most {
+			return &remitv1.Count{Items: int64(most), Incomplete: true}
+		}
+	}
+	return &remitv1.Count{Items: int64(items)}
 }
 
 type tenantsRequest interface {

@@ -54,6 +54,9 @@ func (e *Engine) ListGrants(ctx context.Context, req *remitv1.ListGrantsRequest)
 			return describeGrant(snap, chain, req.GetInForce())
 		},
 	}
+	if text == "" && filter.IsIndexed() && len(scope.Caller.Roles) > 0 {
+		grants.countIn = func(tenant *state.Snapshot, most int) int { return tenant.Grants().CountIndexed(filter, most) }
+	}
 	if req.GetInForce() && filter.Subject != "" && scope.Caller.Has(operator, auditor) {
 		grants.finish = func(snap *state.Snapshot, page []*remitv1.Grant) {
 			response.SubjectUsage = agentUsage(snap, page, filter.Subject)

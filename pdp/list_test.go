@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/known/fieldmaskpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
@@ -124,6 +125,36 @@ func listsInOrder(r *rig, tenants int) {
 	ofAnotherTenant := &remitv1.ListEntriesRequest{AllTenants: true, NewestFirst: true, DecisionId: calls[1]}
 	r.equal(decisionIDs(must(r.ListEntries(own, ofAnotherTenant))), "[]")
 	r.fails(errOf(r.ListGrants(own, &remitv1.ListGrantsRequest{AllTenants: true, Tenant: "t1"})), codes.PermissionDenied, "t1")
+}
+
+func TestGrantsOfManyTenantsAreFoundAndCountedAsTheyChange(t *testing.T) {
+	r := onBolt(t)
+	grants := r.addTenants(state.FewTenants + 6)
+	count := func(request *remitv1.ListGrantsRequest) int {
+		request.AllTenants = true
+		listed := everyPage(r.admin, r.ListGrants, proto.CloneOf(request), grantIDs)
+		request.Count = true
+		request.PageSize = 1
+		counted := must(r.ListGrants(r.admin, request)).Count
+		r.equal([]any{counted.Items, counted.Incomplete}, []any{len(listed), false})
+		return len(listed)
+	}
+	r.equal(count(&remitv1.ListGrantsRequest{Label: "moved", IncludeEnded: true}), 0)
+	for _, g := range grants[:3] {
+		must(r.ReviseGrant(r.admin, &remitv1.ReviseGrantRequest{
+			GrantId:          g.Id,
+			ExpectedRevision: 1,
+			Spec:             &spec{Label: "moved"},
+			UpdateMask:       &fieldmaskpb.FieldMask{Paths: []string{"label"}},
+		}))
+	}
+	must(r.RevokeGrant(r.admin, &remitv1.RevokeGrantRequest{GrantId: grants[0].Id}))
+	stranger := &remitv1.EntityRef{Type: "Agent", Id: "stranger"}
+	r.equal(count(&remitv1.ListGrantsRequest{Label: "moved", IncludeEnded: true}), 3)
+	r.equal(count(&remitv1.ListGrantsRequest{Label: "moved"}), 2)
+	r.equal(count(&remitv1.ListGrantsRequest{Label: "moved", IncludeEnded: true, Subject: stranger}), 0)
+	r.equal(count(&remitv1.ListGrantsRequest{Label: grants[1].Spec.Label, IncludeEnded: true}), 0)
+	r.equal(count(&remitv1.ListGrantsRequest{Subject: grants[0].Spec.Subject, IncludeEnded: true}), len(grants))
 }
 
 func TestAListOfManyTenantsShowsAnotherReplicasWritesAfterASweep(t *testing.T) {

@@ -61,7 +61,8 @@ func (t terms) addFamily() {
 	if len(t.chain) > 1 {
 		t.Parent = t.nameOf(t.chain[len(t.chain)-2])
 	}
-	children := t.snap.Grants().CountChildren(t.chain.Leaf().Id, maxCountedChildren+1)
+	delegated := state.GrantFilter{ParentID: t.chain.Leaf().Id, IncludeEnded: true}
+	children := t.snap.Grants().CountIndexed(delegated, maxCountedChildren+1)
 	t.Children = &remitv1.Count{Items: int64(min(children, maxCountedChildren)), Incomplete: children > maxCountedChildren}
 }
 

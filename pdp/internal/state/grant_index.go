@@ -13,8 +13,8 @@ import (
 
 // The index of grants has a key for each field by which a grant can be found: the section, the field's letter and
 // value, and the grant's serial. A grant starts in the live section, and the sweeper moves it once it has ended, so
-// that a list of live grants does not step over a month of ended ones. The index only narrows a search: whether a grant
-// matches is always read from the grant itself.
+// that a list of live grants does not step over a month of ended ones. The index narrows a search and gives counts.
+// Whether a grant is listed is always read from the grant itself.
 const (
 	liveSection  = grantIndexPrefix + "l"
 	endedSection = grantIndexPrefix + "e"
@@ -86,6 +86,12 @@ func (f GrantFilter) field() string {
 	return byNothing
 }
 
+// IsIndexed reports whether one part of the index has just the grants that the filter selects.
+func (f GrantFilter) IsIndexed() bool {
+	given := slices.DeleteFunc([]string{f.Label, f.ParentID, f.User, f.Subject}, func(value string) bool { return value == "" })
+	return f.IncludeEnded && !f.Topmost && len(given) <= 1
+}
+
 func (f GrantFilter) selects(chain grant.Chain, now int64) bool {
 	leaf := chain.Leaf()
 	matches := func(wanted, value string) bool { return wanted == "" || wanted == value }
@@ -117,9 +123,9 @@ func (g Grants) List(filter GrantFilter, after string) iter.Seq2[string, grant.C
 	}
 }
 
-// CountChildren counts the grants that one has delegated, ended ones included, up to a number.
-func (g Grants) CountChildren(grantID string, most int) int {
-	return len(g.nextIndexed(GrantFilter{ParentID: grantID, IncludeEnded: true}, "", most))
+// CountIndexed counts, up to a number, the grants of a filter for which IsIndexed holds. It reads none of them.
+func (g Grants) CountIndexed(filter GrantFilter, most int) int {
+	return len(g.nextIndexed(filter, "", most))
 }
 
 func (g Grants) selected(filter GrantFilter, serial string) grant.Chain {

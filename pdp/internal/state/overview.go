@@ -31,6 +31,33 @@ type overview struct {
 	mu       sync.Mutex // is held while outlines are renewed, so that no reader overtakes a renewal
 	outlines map[store.Space]*outline
 	names    []store.Space // in order; nil once it lacks a tenant
+	byField  tenantsByField
+}
+
+// mayHave lists the tenants whose outlines admit a grant that a filter selects. The caller holds the lock.
+func (o *overview) mayHave(filter GrantFilter) []store.Space {
+	wanted := filter.fieldHashes()
+	if len(wanted) > 0 {
+		return slices.DeleteFunc(o.byField.find(wanted[0]), func(tenant store.Space) bool {
+			return !o.outlines[tenant].grants.mayHave(wanted)
+		})
+	}
+	if o.names == nil {
+		o.names = slices.Sorted(maps.Keys(o.outlines))
+	}
+	return o.names
+}
+
+// set puts a tenant's outline in place of its last one. The caller holds the lock.
+func (o *overview) set(tenant store.Space, renewed *outline) {
+	var before grantFields
+	if previous := o.outlines[tenant]; previous != nil {
+		before = previous.grants
+	} else {
+		o.names = nil
+	}
+	o.byField.change(tenant, before, renewed.grants)
+	o.outlines[tenant] = renewed
 }
 
 // NoteWrite says that a transaction which may have changed a space has ended.
@@ -42,7 +69,7 @@ func (s *Store) NoteWrite(space store.Space) {
 
 // Tenants lists, in order, the tenants that hold anything and that a caller covers.
 func (s *Store) Tenants(ctx context.Context, caller *auth.Caller) (tenants []store.Space, _ error) {
-	err := s.eachTenant(ctx, caller, func(tenant store.Space, _ *outline) { tenants = append(tenants, tenant) })
+	err := s.eachTenant(ctx, caller, GrantFilter{}, func(tenant store.Space, _ *outline) { tenants = append(tenants, tenant) })
 	return tenants, err
 }
 
@@ -52,12 +79,11 @@ func (s *Store) Heads(ctx context.Context, scope Scope, stretch Stretch, filter 
 	if scope.Tenant != "" {
 		return []Head{{Tenant: scope.Tenant}}, nil
 	}
-	wanted := filter.fieldHashes()
-	err := s.eachTenant(ctx, scope.Caller, func(tenant store.Space, known *outline) {
+	err := s.eachTenant(ctx, scope.Caller, filter, func(tenant store.Space, known *outline) {
 		switch {
 		case known == nil:
 			heads = append(heads, Head{Tenant: tenant})
-		case known.firsts[stretch.Series] == "" || !known.grants.mayHave(wanted):
+		case known.firsts[stretch.Series] == "":
 		case stretch.Reversed:
 			heads = append(heads, Head{Tenant: tenant})
 		case !stretch.isPastEnd(known.firsts[stretch.Series]):
@@ -75,12 +101,7 @@ func (s *Snapshot) TenantsThatMayHave(filter GrantFilter) (tenants []store.Space
 	if !o.mu.TryLock() {
 		return s.Tenants()
 	}
-	wanted := filter.fieldHashes()
-	for tenant, known := range o.outlines {
-		if known.grants.mayHave(wanted) {
-			tenants = append(tenants, tenant)
-		}
-	}
+	tenants = slices.Clone(o.mayHave(filter))
 	for tenant := range o.outdated.Range {
 		tenants = append(tenants, tenant.(store.Space))
 	}
@@ -92,8 +113,9 @@ func (s *Snapshot) TenantsThatMayHave(filter GrantFilter) (tenants []store.Space
 	return tenants
 }
 
-// eachTenant visits a caller's tenants in order. If they are few, it gives no outlines.
-func (s *Store) eachTenant(ctx context.Context, caller *auth.Caller, visit func(store.Space, *outline)) error {
+// eachTenant visits those of a caller's tenants that a filter does not rule out, and for the empty filter it does so in
+// order. If the caller's tenants are few, it visits all of them and gives no outlines.
+func (s *Store) eachTenant(ctx context.Context, caller *auth.Caller, filter GrantFilter, visit func(store.Space, *outline)) error {
 	o := &s.overview
 	if !o.inUse.Load() || hasFewTenants(caller) {
 		tenants, err := s.storedTenants(ctx, caller)
@@ -112,7 +134,7 @@ func (s *Store) eachTenant(ctx context.Context, caller *auth.Caller, visit func(
 	if err := s.renewOverview(ctx); err != nil {
 		return err
 	}
-	for _, tenant := range o.names {
+	for _, tenant := range o.mayHave(filter) {
 		if caller.Covers(string(tenant)) {
 			visit(tenant, o.outlines[tenant])
 		}
@@ -151,6 +173,7 @@ func (s *Store) renewOverview(ctx context.Context) error {
 			return fault.Status(err)
 		}
 		o.outlines = map[store.Space]*outline{}
+		o.byField = tenantsByField{}
 		for _, space := range spaces {
 			s.NoteWrite(space)
 		}
@@ -163,9 +186,6 @@ func (s *Store) renewOverview(ctx context.Context) error {
 		if err := s.renewOutlines(ctx, tenants); err != nil {
 			return err
 		}
-	}
-	if o.names == nil {
-		o.names = slices.Sorted(maps.Keys(o.outlines))
 	}
 	return nil
 }
@@ -188,10 +208,7 @@ func (s *Store) renewOutlines(ctx context.Context, tenants []store.Space) error 
 		case err != nil:
 			s.NoteWrite(tenant)
 		case renewed[i] != nil:
-			if o.outlines[tenant] == nil {
-				o.names = nil
-			}
-			o.outlines[tenant] = renewed[i]
+			o.set(tenant, renewed[i])
 		}
 	}
 	return err
