@@ -78,7 +78,7 @@ func (l list[R, M]) read(ctx context.Context, e *Engine, scope state.Scope, p pa
 		case p.after == "" && visits >= p.visits: // Counting would give up where the page did.
 			found.count = &remitv1.Count{Incomplete: true}
 		case l.countIn != nil:
-			found.count = l.countUnread(snap, p.visits)
+			found.count = l.countUnread(snap, p.visits/visitsPerTenant)
 		default:
 			found.count = l.count(snap, p.visits)
 		}

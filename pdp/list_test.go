@@ -155,6 +155,11 @@ func TestGrantsOfManyTenantsAreFoundAndCountedAsTheyChange(t *testing.T) {
 	r.equal(count(&remitv1.ListGrantsRequest{Label: "moved", IncludeEnded: true, Subject: stranger}), 0)
 	r.equal(count(&remitv1.ListGrantsRequest{Label: grants[1].Spec.Label, IncludeEnded: true}), 0)
 	r.equal(count(&remitv1.ListGrantsRequest{Subject: grants[0].Spec.Subject, IncludeEnded: true}), len(grants))
+
+	// A newer grant with another label does not move its tenant up.
+	r.issue(&spec{Tenant: grants[1].Spec.Tenant})
+	newestFirst := &remitv1.ListGrantsRequest{AllTenants: true, NewestFirst: true, Label: "moved", IncludeEnded: true}
+	r.equal(everyPage(r.admin, r.ListGrants, newestFirst, grantIDs), []string{grants[2].Id, grants[1].Id, grants[0].Id})
 }
 
 func TestAListOfManyTenantsShowsAnotherReplicasWritesAfterASweep(t *testing.T) {

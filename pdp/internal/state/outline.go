@@ -9,6 +9,18 @@ type outline struct {
 	grants  grantFields
 }
 
+// first returns a position before which the tenant has no record of a series, or "" if it has none at all. A series of
+// grants begins no sooner than the newest grant with each of the wanted fields.
+func (o *outline) first(series Series, wanted []uint32) string {
+	first := o.firsts[series]
+	for _, hash := range wanted {
+		if newest, known := o.grants[hash]; known {
+			first = min(first, newest)
+		}
+	}
+	return first
+}
+
 // tenantVersion changes with every write to a tenant that could add to a series.
 type tenantVersion struct {
 	changedAt   int64

@@ -16,29 +16,33 @@ const (
 	anyField = 0
 )
 
-// grantFields says by which labels, users and agents a tenant's grants can be found. It holds their hashes, in order.
-type grantFields []uint32
+// grantFields says by which labels, users and agents a tenant's grants can be found. For the hash of each such field it
+// has the serial of the newest grant.
+type grantFields map[uint32]string
 
 func readGrantFields(s *Snapshot, previous *outline) grantFields {
 	if previous != nil && previous.grants.has(anyField) {
 		return previous.grants
 	}
-	var hashes grantFields
+	fields := grantFields{}
+	keys := 0
 	for key := range s.list(listing{space: s.Tenant, prefix: grantIndexPrefix}) {
-		if len(hashes) == maxOutlinedKeys {
-			return grantFields{anyField}
+		keys++
+		if keys > maxOutlinedKeys {
+			return grantFields{anyField: ""}
 		}
 		// A key has the letter of its section, the field, and the grant's serial.
-		hashes = append(hashes, hashField(key[1:max(len(key)-ident.SerialChars, 1)]))
+		serialAt := max(len(key)-ident.SerialChars, 1)
+		hash := hashField(key[1:serialAt])
+		fields[hash] = max(fields[hash], key[serialAt:])
 	}
-	slices.Sort(hashes)
-	return slices.Clone(slices.Compact(hashes))
+	return fields
 }
 
 func hashField(field string) uint32 { return max(crc32.ChecksumIEEE([]byte(field)), anyField+1) }
 
 func (f grantFields) has(hash uint32) bool {
-	_, found := slices.BinarySearch(f, hash)
+	_, found := f[hash]
 	return found
 }
 
@@ -70,7 +74,7 @@ func (t tenantsByField) find(hash uint32) []store.Space { return slices.Concat(t
 
 // change follows the renewal of a tenant's outline.
 func (t tenantsByField) change(tenant store.Space, before, after grantFields) {
-	for _, hash := range before {
+	for hash := range before {
 		if after.has(hash) {
 			continue
 		}
@@ -79,7 +83,7 @@ func (t tenantsByField) change(tenant store.Space, before, after grantFields) {
 			delete(t, hash)
 		}
 	}
-	for _, hash := range after {
+	for hash := range after {
 		if !before.has(hash) {
 			t[hash] = append(t[hash], tenant)
 		}

@@ -79,15 +79,18 @@ func (s *Store) Heads(ctx context.Context, scope Scope, stretch Stretch, filter 
 	if scope.Tenant != "" {
 		return []Head{{Tenant: scope.Tenant}}, nil
 	}
+	wanted := filter.fieldHashes()
 	err := s.eachTenant(ctx, scope.Caller, filter, func(tenant store.Space, known *outline) {
-		switch {
-		case known == nil:
+		if known == nil {
 			heads = append(heads, Head{Tenant: tenant})
-		case known.firsts[stretch.Series] == "":
+			return
+		}
+		switch first := known.first(stretch.Series, wanted); {
+		case first == "":
 		case stretch.Reversed:
 			heads = append(heads, Head{Tenant: tenant})
-		case !stretch.isPastEnd(known.firsts[stretch.Series]):
-			heads = append(heads, Head{tenant, known.firsts[stretch.Series]})
+		case !stretch.isPastEnd(first):
+			heads = append(heads, Head{tenant, first})
 		}
 	})
 	slices.SortFunc(heads, func(a, b Head) int { return stretch.compare(a.first, b.first) })
