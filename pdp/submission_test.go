@@ -172,6 +172,23 @@ func TestARequestSaysWhatWouldStopItsCall(t *testing.T) {
 	})
 }
 
+func TestARequestSaysThatTheSameCallWasRejectedForAnotherAgentOfItsRun(t *testing.T) {
+	r := onBolt(t)
+	parent := r.issue(&spec{Budgets: usd("5000"), MaxHops: 1})
+	child := r.issue(&spec{ParentId: parent.Id, Subject: convert.Agent("helper")})
+	same := r.asks(refund(parent, 600))
+	other := r.asks(refund(parent, 700))
+	rejected := r.asks(refund(child, 600))
+	must(r.Reject(r.person("olga"), &remitv1.RejectRequest{ApprovalId: rejected}))
+	r.approve(same, "olga")
+	r.approve(other, "olga")
+
+	r.equal(r.request(r.person("olga"), same).Obstacles.GetRejectedApprovalId(), rejected)
+	r.runs(refund(parent, 600), "approval_rejected")
+	r.equal(r.request(r.person("olga"), other).Obstacles == nil, true)
+	r.runs(refund(parent, 700), "allow")
+}
+
 func TestAPersonWithNoRoleHearsOnlyOfHaltsThatConcernThem(t *testing.T) {
 	onEveryStore(t, func(r *rig) {
 		own := r.issue(&spec{})

@@ -141,6 +141,7 @@ func requestShowsObstacles(t *testing.T, o team) {
 
 	must(o.api.Admin.Resume(t.Context(), &remitv1.ResumeRequest{Target: target}))
 	lacks(t, o.olga.get(page).says(t, http.StatusOK, "The agent may make this call once").words(), "cannot make")
+	o.olga.get("runs/"+grant.Id).says(t, http.StatusOK, "admin halted the grant to helpdesk", "admin resumed the grant to helpdesk")
 	o.perform(costing("8", grant), remitv1.Outcome_OUTCOME_SUCCEEDED)
 	lacks(t, o.olga.get(page).says(t, http.StatusOK, "It costs 15 usd, and a budget has only 12 left").words(), "may make")
 	equal(t, o.authorize(call).Reason, remitv1.Reason_REASON_BUDGET_EXCEEDED)

@@ -451,9 +451,11 @@ type Obstacles struct {
 	// The chain no longer covers the tool.
 	ToolNotGranted bool `protobuf:"varint,3,opt,name=tool_not_granted,json=toolNotGranted,proto3" json:"tool_not_granted,omitempty"`
 	// The run has read untrusted content, so the call needs a new request that says so.
-	Tainted       bool `protobuf:"varint,4,opt,name=tainted,proto3" json:"tainted,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Tainted bool `protobuf:"varint,4,opt,name=tainted,proto3" json:"tainted,omitempty"`
+	// Another request of the run for the same call, whose rejection still holds.
+	RejectedApprovalId string `protobuf:"bytes,5,opt,name=rejected_approval_id,json=rejectedApprovalId,proto3" json:"rejected_approval_id,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
 }
 
 func (x *Obstacles) Reset() {
@@ -512,6 +514,13 @@ func (x *Obstacles) GetTainted() bool {
 		return x.Tainted
 	}
 	return false
+}
+
+func (x *Obstacles) GetRejectedApprovalId() string {
+	if x != nil {
+		return x.RejectedApprovalId
+	}
+	return ""
 }
 
 // Which later calls an approval is to allow too: those of the same run and tool that need approval for the same policies,
@@ -1824,12 +1833,13 @@ const file_remit_v1_approval_proto_rawDesc = "" +
 	"\tobstacles\x18) \x01(\v2\x13.remit.v1.ObstaclesR\tobstacles\x1a7\n" +
 	"\tCostEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa6\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd8\x01\n" +
 	"\tObstacles\x12\"\n" +
 	"\x04halt\x18\x01 \x01(\v2\x0e.remit.v1.HaltR\x04halt\x121\n" +
 	"\tshortfall\x18\x02 \x01(\v2\x13.remit.v1.ShortfallR\tshortfall\x12(\n" +
 	"\x10tool_not_granted\x18\x03 \x01(\bR\x0etoolNotGranted\x12\x18\n" +
-	"\atainted\x18\x04 \x01(\bR\atainted\"p\n" +
+	"\atainted\x18\x04 \x01(\bR\atainted\x120\n" +
+	"\x14rejected_approval_id\x18\x05 \x01(\tR\x12rejectedApprovalId\"p\n" +
 	"\n" +
 	"ReuseTerms\x125\n" +
 	"\bduration\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\bduration\x12+\n" +

@@ -82,6 +82,7 @@ func approvalFields(approval *remitv1.Approval, arguments []string) (fields base
 		state += ", until " + base.Deadline(approval.ExpiresAt)
 	}
 	fields.Field("state", state)
+	fields.Field("stopped by", obstacleTexts(approval.Obstacles)...)
 	tool := approval.Tool
 	if approval.Title != "" {
 		tool += " (" + approval.Title + ")"
@@ -115,6 +116,18 @@ func approvalFields(approval *remitv1.Approval, arguments []string) (fields base
 	fields.Field("you", mayAnswer, mustSignIn, mayReuse)
 	fields.Field("digest", approval.Digest)
 	return fields
+}
+
+// obstacleTexts says what would stop the call even with approval.
+func obstacleTexts(obstacles *remitv1.Obstacles) []string {
+	short := obstacles.GetShortfall()
+	return []string{
+		phrase.OnlyIf(obstacles.GetHalt() != nil, "a halt of "+phrase.Halt(obstacles.GetHalt())),
+		phrase.OnlyIf(short != nil, "a budget that has only "+short.GetRemaining()+" "+short.GetUnit()+" left"),
+		phrase.OnlyIf(obstacles.GetToolNotGranted(), "its grant, which no longer covers the tool"),
+		phrase.OnlyIf(obstacles.GetTainted(), "untrusted content that its run has read since it asked"),
+		phrase.OnlyIf(obstacles.GetRejectedApprovalId() != "", "the rejection of "+obstacles.GetRejectedApprovalId()),
+	}
 }
 
 // memberTexts puts each member of a JSON object on a line. Keys and values stay quoted, so that

@@ -2,8 +2,10 @@ package console
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/client/phrase"
@@ -54,7 +56,7 @@ func newCounterRow(counter *remitv1.LimitCounter) counterRow {
 		if key == "arguments" {
 			return "one set of arguments"
 		}
-		return attributeNoun(key) + " " + counter.Per[key]
+		return attributeNoun(strings.TrimPrefix(key, "derived.")) + " " + counterLabel(counter.Per[key])
 	}))
 	if counter.Period != "" {
 		row.Over = "each " + counter.Period
@@ -62,4 +64,13 @@ func newCounterRow(counter *remitv1.LimitCounter) counterRow {
 		row.Over = "in any " + phrase.Duration(counter.Window.AsDuration())
 	}
 	return row
+}
+
+// counterLabel spells a derived entity, whose label is its JSON, as other pages do.
+func counterLabel(label string) string {
+	var entity struct{ Type, ID string }
+	if json.Unmarshal([]byte(label), &entity) != nil || entity.Type == "" || entity.ID == "" {
+		return label
+	}
+	return entity.Type + " " + entity.ID
 }

@@ -53,7 +53,7 @@ var byCode = map[codes.Code]struct {
 var byCause = map[string]string{
 	"CHANGED":           "This has changed since you opened the page, so nothing was done. Read it again as it is now.",
 	"STALE_APPROVAL":    "The page that you answered did not show this request as it is, so nothing was approved. Read it again.",
-	"APPROVAL_EXPIRED":  "The request had expired, so your answer was not recorded.",
+	"APPROVAL_EXPIRED":  "The request had expired or its grant had ended, so your answer was not recorded.",
 	"APPROVAL_REJECTED": "The request had been rejected, so your answer was not recorded.",
 	"APPROVAL_SPENT":    "The call had already been made, so your answer was not recorded.",
 	"NOT_AN_APPROVER":   "You may not answer this request, so nothing was recorded.",

@@ -2,6 +2,7 @@ package console
 
 import (
 	"cmp"
+	"strings"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
 	"github.com/remit-pdp/remit/internal/engine/audit"
@@ -79,3 +80,14 @@ var denialWords = map[remitv1.Reason]string{
 }
 
 func whyDenied(reason remitv1.Reason) string { return cmp.Or(denialWords[reason], "It was refused.") }
+
+// who names the maker of a change, which for a halt can be a limit.
+func who(actor string) string {
+	if id, isLimit := strings.CutPrefix(actor, "limit:"); isLimit {
+		return "the limit " + id
+	}
+	return actor
+}
+
+// grantVerb says what an entry did to its grant, such as "issued" or "halted".
+func grantVerb(kind audit.Kind) string { return strings.TrimPrefix(string(kind), "grant_") }

@@ -19,3 +19,17 @@ func TestEveryReasonAndVerdictHasWords(t *testing.T) {
 		}
 	}
 }
+
+func TestLimitsAndDerivedEntitiesAreNamedInWords(t *testing.T) {
+	for got, want := range map[string]string{
+		who("limit:probing"): "the limit probing",
+		who("olga"):          "olga",
+		counterLabel(`{"id":"contoso","type":"Customer"}`): "Customer contoso",
+		counterLabel(`{"id":"cut off…`):                    `{"id":"cut off…`,
+		counterLabel("support"):                            "support",
+	} {
+		if got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -1,6 +1,8 @@
 package approvals
 
 import (
+	"bytes"
+
 	"google.golang.org/protobuf/proto"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
@@ -28,7 +30,9 @@ func obstacles(snap *state.Snapshot, request *state.Approval, current remitv1.Ap
 		hopsLeft, _ := chain.HopsLeft()
 		found.Shortfall = shortfall(snap, chain, request, current)
 		found.ToolNotGranted = tool == nil || hopsLeft < 0 || chain.Lacking(tool) != nil
-		found.Tainted = len(request.Taint) == 0 && snap.Run(request.RunId).Tainted()
+		run := snap.Run(request.RunId)
+		found.Tainted = len(request.Taint) == 0 && run.Tainted()
+		found.RejectedApprovalId = rejectedTwin(run, request, snap.Now)
 	}
 	if halt, halted := snap.Halts().Stopping(chain, request.Tool, tool != nil && tool.Class.Writes()); halted {
 		found.Halt = halts.Describe(snap, halt)
@@ -37,6 +41,17 @@ func obstacles(snap *state.Snapshot, request *state.Approval, current remitv1.Ap
 		return nil
 	}
 	return found
+}
+
+// rejectedTwin returns the ID of a request for the same action whose rejection holds, or "". Another agent of the run
+// may have made it.
+func rejectedTwin(run state.Run, request *state.Approval, now int64) string {
+	for _, open := range run.GetRequests() {
+		if now < open.RejectedUntil && len(open.Action) > 0 && bytes.Equal(open.Action, request.Action) {
+			return open.Id
+		}
+	}
+	return ""
 }
 
 func shortfall(snap *state.Snapshot, chain grant.Chain, request *state.Approval, current remitv1.ApprovalState) *remitv1.Shortfall {

@@ -24,7 +24,7 @@ func Set(w *state.Writer, target state.HaltTarget, req *remitv1.HaltRequest) (st
 	}}
 	if earlier, found := w.Halts().Get(target); found && earlier.StopsAsMuchAs(halt) {
 		change.Done = &submit.Deed{By: earlier.HaltedBy, At: earlier.HaltedAt}
-		change.Entry = &audit.Entry{Kind: audit.Halted, Change: w.JSON(earlier.Message())}
+		change.Entry = w.Halts().Entry(audit.Halted, earlier)
 	}
 	receipt, err := submit.Apply(w, req, change)
 	inForce, _ := w.Halts().Get(target)
@@ -57,7 +57,9 @@ func Lift(w *state.Writer, target state.HaltTarget, req *remitv1.ResumeRequest) 
 			return fault.NotFound("target", "no halt has exactly this target")
 		}
 		lifted, _ = w.Halts().Lift(target)
-		w.Log(&audit.Entry{Kind: audit.Resumed, Note: req.Note, Change: w.JSON(lifted.Message())})
+		entry := w.Halts().Entry(audit.Resumed, lifted)
+		entry.Note = req.Note
+		w.Log(entry)
 		w.SaveReceipt(lastLift, &record.Receipt{DoneBy: w.Caller.Who(), DoneAt: w.Now})
 		return nil
 	}}
@@ -66,7 +68,7 @@ func Lift(w *state.Writer, target state.HaltTarget, req *remitv1.ResumeRequest) 
 	} else if !isInEmptyTenant(&w.Snapshot) {
 		last := w.Receipt(lastLift)
 		change.Done = &submit.Deed{By: last.GetDoneBy(), At: last.GetDoneAt()}
-		change.Entry = &audit.Entry{Kind: audit.Resumed, Change: w.JSON(lifted.Message())}
+		change.Entry = w.Halts().Entry(audit.Resumed, lifted)
 	}
 	receipt, err := submit.Apply(w, req, change)
 	if err != nil {

@@ -181,8 +181,26 @@ func (h HaltWriter) Set(halt Halt) Halt {
 	}
 	halt.HaltedAt = w.Now
 	w.save(halt.Space, haltKey(halt.Kind, halt.Name), halt.Halt)
-	w.Log(&audit.Entry{Kind: audit.Halted, Actor: halt.HaltedBy, Note: halt.Note, Change: w.JSON(halt.Message())})
+	entry := h.Entry(audit.Halted, halt)
+	entry.Actor = halt.HaltedBy
+	entry.Note = halt.Note
+	w.Log(entry)
 	return halt
+}
+
+// Entry starts what the log says of a halt. That of a grant names its run, so that it is found with the run's entries.
+func (h HaltWriter) Entry(kind audit.Kind, halt Halt) *audit.Entry {
+	entry := &audit.Entry{Kind: kind, Change: h.w.JSON(halt.Message())}
+	if halt.Kind != HaltGrant {
+		return entry
+	}
+	if chain := h.w.Grants().Chain(halt.Name); chain != nil {
+		entry.RunID = chain.Leaf().RunId
+		entry.User = chain[0].User
+		entry.Agents = chain.Agents()
+		entry.Grants = convert.LoggedGrants(chain)
+	}
+	return entry
 }
 
 // Lift removes the halt that has exactly this target, and returns it.

@@ -17,6 +17,7 @@ import (
 var Kinds = []audit.Kind{
 	audit.Authorize, audit.Reserve, audit.Commit, audit.Release, audit.Expire, audit.Report, audit.Unknown, audit.Reconcile,
 	audit.Approved, audit.Rejected, audit.ReuseWithdrawn, audit.TaintCleared, audit.GrantIssued, audit.GrantRevised, audit.GrantRevoked,
+	audit.Halted, audit.Resumed,
 }
 
 // Event is a call, or one entry that is about no call.
@@ -88,6 +89,20 @@ func (e *Event) add(entry *audit.Entry) {
 // Stopped reports whether a call was denied, or had to ask.
 func (e *Event) Stopped() bool {
 	return e.Verdict == remitv1.Verdict_VERDICT_DENY || e.Verdict == remitv1.Verdict_VERDICT_APPROVAL_REQUIRED || e.HandedToClient
+}
+
+// StoppedBy names the policies that forbade a call or made it ask. After any other denial the log names those that
+// permitted it. A shell line that asks has its parts marked instead.
+func (e *Event) StoppedBy() []string {
+	switch e.Reason {
+	case remitv1.Reason_REASON_FORBIDDEN, remitv1.Reason_REASON_POLICY_ERROR:
+		return e.Policies
+	case remitv1.Reason_REASON_UNSPECIFIED:
+		if e.Parts == nil {
+			return e.Policies
+		}
+	}
+	return nil
 }
 
 // Used is what was reported as used, which can differ from the cost.
