@@ -94,7 +94,7 @@ func TestTLSOnBothPorts(t *testing.T) {
 	if got := server.Run("whoami", "--tls-ca", certificate.CertFile); got.Code != 0 {
 		t.Errorf("trusting the certificate: %+v", got)
 	}
-	if got := server.Run("whoami"); got.Code != 1 || !strings.Contains(got.Stderr, "certificate") {
+	if got := server.Run("whoami"); got.Code != 1 || !strings.Contains(got.Stderr, "--tls-ca trusts") {
 		t.Errorf("not trusting it: %+v", got)
 	}
 	web := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: certificate.Roots}}}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/remit-pdp/remit/internal/cli/base"
 	"github.com/remit-pdp/remit/internal/value/diag"
+	"github.com/remit-pdp/remit/internal/value/fault"
 )
 
 // report prints a command's error and decides the exit code.
@@ -43,6 +44,8 @@ func hintOf(err error) string {
 	code := status.Code(err)
 	message := strings.TrimPrefix(base.ErrorText(err), "spec.")
 	switch {
+	case fault.Cause(err) == "TOKEN_EXPIRED" || fault.Cause(err) == "INVALID_TOKEN":
+		return "give a current token that your identity provider issued for this server, or a Remit key"
 	case code == codes.Unauthenticated:
 		return "give a key that this server issued with --token-file or REMIT_TOKEN"
 	case code == codes.InvalidArgument && strings.HasPrefix(message, "tenant: "):

@@ -7,6 +7,7 @@ import (
 	"context"
 	"math"
 	"net"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc"
@@ -96,19 +97,23 @@ func (e *endpoint) explain(err error) error {
 	}
 	switch code := status.Code(err); code {
 	case codes.Unavailable:
-		return errorf(code, e.unreachableHint(), "cannot reach Remit at %s: %s", e.address, status.Convert(err).Message())
+		cause := status.Convert(err).Message()
+		return errorf(code, e.unreachableHint(cause), "cannot reach Remit at %s: %s", e.address, cause)
 	case codes.DeadlineExceeded:
 		return errorf(code, "the request may still have been applied", "no answer in time from Remit at %s", e.address)
 	}
 	return err
 }
 
-func (e *endpoint) unreachableHint() string {
+func (e *endpoint) unreachableHint(cause string) string {
+	if strings.Contains(cause, "x509: ") { // gRPC keeps only the text of a failed handshake.
+		return "--tls-server-name gives the name that the certificate is for, and --tls-ca trusts a private one"
+	}
 	if e.Server == "" {
 		return "is `remit serve --data " + e.Data + "` still running?"
 	}
 	if e.tls {
-		return "--server takes the gRPC port; --tls-ca trusts a private certificate"
+		return "--server takes the gRPC port"
 	}
 	return "--server takes the gRPC port; write https://" + e.address + " if it uses TLS"
 }

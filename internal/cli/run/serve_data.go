@@ -27,7 +27,7 @@ func (c *ServeCmd) ensureAdminToken(ctx context.Context, logger *slog.Logger, en
 	}
 	if len(existing.GetKeys()) > 0 && !c.NewAdminToken {
 		if _, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) {
-			logger.Info("there is no admin token here; if it is lost, start once with --new-admin-token", "file", file)
+			logger.Info("the store has keys, so no admin token is made here; if all are lost, start once with --new-admin-token", "file", file)
 		}
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	remitv1 "github.com/remit-pdp/remit/gen/remit/v1"
+	"github.com/remit-pdp/remit/internal/cli/base"
 	"github.com/remit-pdp/remit/internal/client"
 	"github.com/remit-pdp/remit/internal/engine/auth"
 	"github.com/remit-pdp/remit/internal/engine/private"
@@ -55,7 +56,8 @@ func (f oidcFlags) addVerifiers(options *private.Options, logger *slog.Logger) e
 
 func (f oidcFlags) config(logger *slog.Logger) (none auth.OIDCConfig, err error) {
 	if f.Issuer == "" || cmp.Or(f.Audience, f.ClientID) == "" && len(f.RunAudience) == 0 {
-		return none, errors.New("OIDC needs both --oidc-issuer and --oidc-audience, --oidc-client-id or --oidc-run-audience")
+		err := errors.New("OIDC needs both --oidc-issuer and --oidc-audience, --oidc-client-id or --oidc-run-audience")
+		return none, base.WithHint(err, "to serve without OIDC, give no --oidc flag and unset each REMIT_OIDC_ variable")
 	}
 	if f.ClientID == "" && (f.ClientSecret != "" || len(f.Scope) > 0) {
 		return none, errors.New("--oidc-client-secret and --oidc-scope need --oidc-client-id")

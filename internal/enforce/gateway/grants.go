@@ -23,6 +23,9 @@ func (g *Gateway) grantOf(ctx context.Context, who caller) (*remitv1.Grant, erro
 	code := grpcstatus.Code(err)
 	if code == codes.NotFound || code == codes.InvalidArgument || code == codes.PermissionDenied {
 		g.log.Warn("a token's grant cannot be found", "user", id.user, "agent", id.agent, "error", err)
+		if code == codes.InvalidArgument && id.tenant == "" && fault.Blamed(err) == "tenant" {
+			return nil, denial(remitv1.Reason_REASON_UNKNOWN_GRANT, "The token names no tenant, and the gateway was started without --tenant.")
+		}
 		return nil, noGrant()
 	}
 	if err != nil {

@@ -222,6 +222,14 @@ func TestUsersOfOneNameInTwoTenantsHaveTwoAccounts(t *testing.T) {
 	has(t, fmt.Sprint(err, r.log.String()), "exit status 1", "give --oidc-client-id")
 }
 
+func TestATokenWithoutATenantIsToldSoWhenTheGatewayHasNone(t *testing.T) {
+	r := newRig(t)
+	r.enforcer = r.Token // It covers every tenant.
+	callAt := func(address string) string { return r.dial(address, r.token(address), "").call("echo", sayHi).text() }
+	has(t, callAt(r.fleet(r.config(""))), "The token names no tenant")
+	lacks(t, callAt(r.fleet(r.config(""), "--tenant", "acme")), "Denied")
+}
+
 func TestLoginSettingsThatCannotWorkAreRefused(t *testing.T) {
 	parse := func(settings string) error {
 		_, err := gateway.ParseConfig("g.yaml", []byte("upstreams: {a: {url: 'https://a.example/mcp', oauth: "+settings+"}}"))

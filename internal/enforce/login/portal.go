@@ -38,7 +38,7 @@ func (p *Portal) Link(server, owner string) string {
 	return p.URL + "/" + server + "?" + url.Values{"user": {owner}}.Encode()
 }
 
-var errAnotherUser = errors.New("the link is for another user than the one who signed in")
+var errAnotherUser = errors.New("the link is for another user or tenant than the ID token names")
 
 // ServeHTTP serves the paths NAME, NAME/signed-in and NAME/callback, from which the portal's own has been stripped.
 func (p *Portal) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -56,7 +56,7 @@ func (p *Portal) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case err == nil:
 		return
 	case errors.Is(err, errAnotherUser):
-		say(w, http.StatusForbidden, "This link is for another user. Nothing was connected. Ask your own agent for a link.")
+		say(w, http.StatusForbidden, "This link is for another user, or another tenant. Nothing was connected. Ask your own agent for a link.")
 	case errors.Is(err, errNoTrip):
 		say(w, http.StatusBadRequest, "This login took too long, or began in another browser. Nothing was connected. Open your link again.")
 	default:
