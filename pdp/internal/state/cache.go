@@ -20,7 +20,7 @@ const (
 	tenantCacheBytes = 64 << 10
 	keyCacheBytes    = 256 << 10
 	grantCacheBytes  = 4 << 20
-	entityCacheBytes = 2 << 20
+	entityCacheBytes = 256 << 10
 	shardCacheBytes  = 2 << 20
 )
 
