@@ -10,7 +10,6 @@ import (
 	"connectrpc.com/connect/v2/connecthttp"
 	"connectrpc.com/connect/v2/connectproto"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 )
 
@@ -34,11 +33,8 @@ func mountConnect(mux *http.ServeMux, served []service) {
 
 func (m *method) serveConnect(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
 	info, _ := connect.CallInfoForServerContext(ctx)
-	headers := metadata.MD{}
-	for key, values := range info.RequestHeader().All() {
-		headers.Append(key, values...)
-	}
-	response, err := m.call(metadata.NewIncomingContext(ctx, headers), func(body any) error {
+	headers := func(_ context.Context, name string) []string { return info.RequestHeader().Values(name) }
+	response, err := m.call(ctx, headers, func(body any) error {
 		return receiveError(stream.Receive(body))
 	})
 	if err == nil {

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/mem"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/reflection"
 )
 
@@ -62,7 +63,7 @@ func (s service) grpcDesc() *grpc.ServiceDesc {
 		desc.Methods = append(desc.Methods, grpc.MethodDesc{
 			MethodName: string(m.schema.Name()),
 			Handler: func(_ any, ctx context.Context, receive func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
-				return m.call(ctx, receive)
+				return m.call(ctx, metadata.ValueFromIncomingContext, receive)
 			},
 		})
 	}

@@ -30,8 +30,9 @@ func (p inProcess) Invoke(ctx context.Context, procedure string, message, reply 
 	if m == nil {
 		return status.Errorf(codes.Unimplemented, "there is no RPC %s", procedure)
 	}
-	headers, _ := metadata.FromOutgoingContext(ctx)
-	response, err := m.call(metadata.NewIncomingContext(ctx, headers), func(body any) error {
+	sent, _ := metadata.FromOutgoingContext(ctx)
+	headers := func(_ context.Context, name string) []string { return sent[name] }
+	response, err := m.call(ctx, headers, func(body any) error {
 		data, err := proto.Marshal(message.(proto.Message))
 		if err != nil {
 			return malformed(err)

@@ -7,11 +7,11 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 
+	"github.com/remit-pdp/remit/internal/front/telemetry"
 	"github.com/remit-pdp/remit/internal/value/fault"
 )
 
@@ -47,12 +47,12 @@ func (s *Server) bind(engine Engine) (bound []service) {
 	return bound
 }
 
-// call is the path of every request. The headers are ctx's incoming metadata, and receive hands the
-// body to a codec of this package. No body is read for a caller who is not authenticated.
-func (m *method) call(ctx context.Context, receive func(any) error) (response any, err error) {
+// call is the path of every request. receive hands the body to a codec of this package.
+// No body is read for a caller who is not authenticated.
+func (m *method) call(ctx context.Context, headers telemetry.Headers, receive func(any) error) (response any, err error) {
 	x := &exchange{visit: visit{route: m.route}, body: request{shape: m.shape}, receive: receive}
 	defer func() { err = x.leave(ctx, response, err, recover()) }()
-	x.ctx, err = x.arrive(ctx, metadata.ValueFromIncomingContext)
+	x.ctx, err = x.arrive(ctx, headers)
 	if err != nil {
 		return nil, err
 	}
