@@ -120,7 +120,7 @@ func TestTheSweeperPrunesTheLogAndItStillVerifies(t *testing.T) {
 	r.signed()
 	for _, step := range []struct{ days, pruned int64 }{{29, 0}, {31, 5100}, {367, 10100}} {
 		r.elapsed.Store(step.days * int64(24*time.Hour))
-		r.check(r.sweep(r.ctx))
+		r.check(errOf(r.sweep(r.ctx)))
 		if got := r.verify(earlier.Checkpoint); got.Pruned != step.pruned {
 			t.Errorf("after %d days %d entries are pruned, want %d", step.days, got.Pruned, step.pruned)
 		}

@@ -13,7 +13,10 @@ import (
 // privateAPI implements private.API, whose methods no release promises.
 type privateAPI struct{ engine *Engine }
 
-func (p privateAPI) Sweep(ctx context.Context) error { return p.engine.sweep(ctx) }
+func (p privateAPI) Sweep(ctx context.Context) error {
+	_, err := p.engine.sweep(ctx)
+	return err
+}
 
 func (p privateAPI) QueueDepth() int { return p.engine.queue.Depth() }
 

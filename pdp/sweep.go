@@ -39,7 +39,7 @@ func (e *Engine) keepSweeping(ctx context.Context, every time.Duration) {
 		if wait {
 			continue
 		}
-		idleTime, err := e.timedSweep(ctx)
+		idleTime, err := e.sweep(ctx)
 		if err != nil && !failing && ctx.Err() == nil {
 			e.logger.Error("tidying failed, and will be tried again", "error", err.Error())
 		}
@@ -49,14 +49,10 @@ func (e *Engine) keepSweeping(ctx context.Context, every time.Duration) {
 }
 
 // sweep tidies everything that is due. One tenant's failure does not stop the others.
-func (e *Engine) sweep(ctx context.Context) error {
-	_, err := e.timedSweep(ctx)
-	return err
-}
-
-// timedSweep is sweep, and estimates from the quickest space how long it would have taken with nothing to do. A busy
-// tenant's work does not count in that, since a rest would only let it pile up.
-func (e *Engine) timedSweep(ctx context.Context) (idleTime time.Duration, err error) {
+//
+// It estimates from the quickest space how long it would have taken with nothing to do. A busy tenant's work does not
+// count in that, since a rest would only let it pile up.
+func (e *Engine) sweep(ctx context.Context) (idleTime time.Duration, err error) {
 	spaces, err := e.db.Spaces(ctx)
 	errs := []error{err, e.credentials.SaveUses(ctx)}
 	var times []time.Duration

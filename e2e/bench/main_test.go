@@ -87,12 +87,12 @@ func BenchmarkAgainstPeers(b *testing.B) {
 		stores:  *stores,
 		only:    regexp.MustCompile("(?i)" + *only),
 	}
+	defer p.print(os.Stdout, b.TempDir()) // A run that fails late still shows what it has measured.
 	if *against != "" {
 		p.compareBuilds(*against)
 	} else {
 		p.run()
 	}
-	p.print(os.Stdout, b.TempDir())
 }
 
 // The figures of so short a pass mean nothing. It keeps the benchmark working, and checks every answer.

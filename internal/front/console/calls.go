@@ -37,12 +37,11 @@ func (v *visit) callPage() error {
 		return refusal(http.StatusForbidden, "A call's story is read from the audit log, which is for auditors.")
 	}
 	data := callData{ID: v.r.PathValue("id")}
-	id, ok := ident.Parse(ident.Decision, data.ID)
-	data.Tenant = id.Tenant
-	if !ok || id.Tenant == "" || !v.me.Covers(id.Tenant) {
+	data.Tenant = ident.TenantOf(data.ID)
+	if !v.isOwnID(ident.Decision, data.ID) {
 		return errMissing
 	}
-	entries, more, err := v.readEntries(&remitv1.ListEntriesRequest{Tenant: id.Tenant, DecisionId: data.ID})
+	entries, more, err := v.readEntries(&remitv1.ListEntriesRequest{Tenant: data.Tenant, DecisionId: data.ID})
 	if err != nil {
 		return err
 	}

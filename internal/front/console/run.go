@@ -32,11 +32,10 @@ func (v *visit) runPage() (err error) {
 		return refusal(http.StatusForbidden, "A run’s timeline is read from the audit log, which is for auditors.")
 	}
 	data := runData{ID: v.r.PathValue("id"), OnlyStopped: v.query("show") == "stopped"}
-	id, ok := ident.Parse(ident.Grant, data.ID)
-	if !ok || id.Tenant == "" || !v.me.Covers(id.Tenant) {
+	if !v.isOwnID(ident.Grant, data.ID) {
 		return errMissing
 	}
-	data.Tenant = id.Tenant
+	data.Tenant = ident.TenantOf(data.ID)
 	data.Grant, err = v.grantInForce(data.ID)
 	if err != nil && status.Code(err) != codes.NotFound {
 		return err

@@ -30,11 +30,6 @@ func (p *Pattern) FindString(text string) string {
 	return p.compiled().FindString(text)
 }
 
-// Find is that of regexp.Regexp.
-func (p *Pattern) Find(text []byte) []byte {
-	return p.compiled().Find(text)
-}
-
 // FindSubmatch is that of regexp.Regexp.
 func (p *Pattern) FindSubmatch(text []byte) [][]byte {
 	return p.compiled().FindSubmatch(text)
@@ -73,11 +68,6 @@ func (p *Pattern) FindAllStringSubmatch(text string, n int) [][]string {
 // FindAllStringSubmatchIndex is that of regexp.Regexp.
 func (p *Pattern) FindAllStringSubmatchIndex(text string, n int) [][]int {
 	return p.compiled().FindAllStringSubmatchIndex(text, n)
-}
-
-// ReplaceAll is that of regexp.Regexp.
-func (p *Pattern) ReplaceAll(text, template []byte) []byte {
-	return p.compiled().ReplaceAll(text, template)
 }
 
 // ReplaceAllString is that of regexp.Regexp.
