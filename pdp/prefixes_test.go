@@ -18,6 +18,7 @@ const (
 	revisionPrefix      = "G"
 	grantIndexPrefix    = "X"
 	requestPrefix       = "q"
+	runNamePrefix       = "w"
 	budgetPrefix        = "b"
 	counterPrefix       = "l"
 	counterScanKey      = "m"

@@ -27,6 +27,7 @@ type dataSet struct {
 	Authorized, Reserved, Acting  string // decisions
 	Pending                       string // an approval
 	Large                         string // a grant with a call whose fields are stored apart, from the second data set on
+	ProfileRun, Reused            string // a run named chat, and its approval for later calls, from the second data set on
 	Checkpoint                    string
 	Answers                       []recorded
 }
@@ -153,6 +154,9 @@ func (r *rig) carriesOn(set *dataSet) {
 	r.approve(set.Pending, "olga")
 	r.runs(secretRefund(g), "allow")
 	r.equal(r.balance(r.grant(set.Root)), "0/1400")
+	if set.Reused != "" {
+		r.equal(r.runs(refund(r.grant(set.ProfileRun), 600), "allow").ApprovalId, set.Reused)
+	}
 	r.remembers(set)
 }
 
@@ -165,6 +169,9 @@ func (r *rig) remembers(set *dataSet) {
 	if set.Large != "" {
 		again := r.runs(keyed(refundWithMemo(r.grant(set.Large), 1, largeText("memo")), "large"), "duplicate")
 		r.sameText(again.FirstCall.ResultJson, `"`+largeText("result")+`"`)
+	}
+	if set.ProfileRun != "" {
+		r.equal(must(r.tryRun("dana", "chat", "")).Id, set.ProfileRun)
 	}
 	r.runs(refund(g, 1), "allow")
 	r.runs(refund(r.grant(set.Revoked), 1), "grant_revoked")

@@ -37,6 +37,7 @@ var recordKinds = map[store.Space][]string{
 		runPrefix, approvalPrefix, callPrefix, inFlightPrefix, duePrefix, "t",
 		blobPrefix, blobPiecePrefix, counterScanKey, entityChangesPrefix, grantIndexPrefix + "l", grantIndexPrefix + "e",
 		usagePrefix + "d", usagePrefix + "m", usageNotePrefix, receiptPrefix,
+		runNamePrefix, deadlinePrefix + "a", deadlinePrefix + "r",
 		"Lc", "Ld", "Le", "Lh", "Li", "Lo", "Lp", "Lr", "Ls", "Lt", "Lz", "Nn", "Nq",
 	},
 }
@@ -76,8 +77,10 @@ func (r *rig) writeDataSet(dir, backEnd string) {
 	r.limits(`{id: run, per: [run], max: 50}`, `{id: agent, tools: [get_invoice], per: [agent], window: 48h, max: 2}`,
 		`{id: all, tools: [calc], per: [system], window: 24h, max: 1, on_breach: {notify: oncall}}`)
 	r.edit("remit.yaml", "window: 48h", "window: 24h")
+	r.edit("remit.yaml", "", reuseAnHour+releasedProfile)
 	r.fillAuthority(set)
 	r.fillCalls(set)
+	r.fillProfileRun(set)
 	busy := r.issue(&spec{})
 	for i := range 70 { // The root of the tree of keys overflows, and passes the earlier keys down.
 		if i == 35 {
@@ -155,6 +158,26 @@ func (r *rig) fillCalls(set *dataSet) {
 	large := r.issue(&spec{})
 	set.Large = large.Id
 	r.finish(keyed(refundWithMemo(large, 1, largeText("memo")), "large"), `"`+largeText("result")+`"`)
+}
+
+const releasedProfile = `
+profiles:
+  own:
+    users: User::"dana"
+    agents: [Agent::"bot"]
+    tools: [refund]
+    resources: ['Tenant::"acme"']
+    budgets: {usd: 2000}
+    trust_enforcer: true
+`
+
+// fillProfileRun leaves a run that has a name, and an approval that allows later calls in it.
+func (r *rig) fillProfileRun(set *dataSet) {
+	run := must(r.tryRun("dana", "chat", ""))
+	set.ProfileRun = run.Id
+	set.Reused = r.asks(refund(run, 700))
+	r.ok(r.approveLater("olga", set.Reused, reuseFor(time.Hour)))
+	r.runs(refund(run, 700), "allow")
 }
 
 func questionsAbout(set *dataSet) []proto.Message {
