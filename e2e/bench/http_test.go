@@ -34,6 +34,20 @@ func (p *plan) openLines(address string) []line {
 	return lines
 }
 
+// reconnecting gives a contender new lines before each turn, since an HTTP server closes a connection that stays idle
+// through the other servers' turns.
+func (p *plan) reconnecting(c *contender, address string, lines *[]line) *contender {
+	draw := c.prepare
+	c.prepare = func(n int) {
+		for _, l := range *lines {
+			l.Close()
+		}
+		*lines = p.openLines(address)
+		draw(n)
+	}
+	return c
+}
+
 func (l line) exchange(request []byte) (status int, body []byte) {
 	must(l.Write(request))
 	response, err := http.ReadResponse(l.Reader, nil)

@@ -80,16 +80,7 @@ func (f *fleet) authorizingOverHTTP(name string) *contender {
 		f.entries.Add(1)
 		return bytes.Contains(body, []byte(`"VERDICT_ALLOW"`)), nil
 	})
-	draw := c.prepare
-	// The server closes a connection that stays idle through the other servers' turns.
-	c.prepare = func(n int) {
-		for _, l := range lines {
-			l.Close()
-		}
-		lines = f.openLines(address)
-		draw(n)
-	}
-	return f.changing(c)
+	return f.changing(f.reconnecting(c, address, &lines))
 }
 
 // committing does not time the Authorize before each Commit. Key gives a call's idempotency key, and may be nil.

@@ -65,7 +65,7 @@ func (p *plan) opa() *contender {
 	address := freeAddress()
 	server := p.launch(exec.Command(program, "run", "--server", "--addr", address, "--skip-version-check", "--log-level", "error",
 		"--set", "decision_logs.console=true", writeFile(rules.String(), p.TempDir(), "tools.rego")), listening(address))
-	lines := p.openLines(address)
+	var lines []line
 	request := func(q question) []byte {
 		body := fmt.Appendf(nil, opaInput, toolName(q.tool), agent("worker", q.role).Id, roleName(q.role),
 			q.amount, q.method, q.memo, accountName(q.account), frozen(q.account))
@@ -79,5 +79,5 @@ func (p *plan) opa() *contender {
 		return bytes.Contains(body, []byte(`"result":true`)), nil
 	})
 	c.server = server
-	return c
+	return p.reconnecting(c, address, &lines)
 }
