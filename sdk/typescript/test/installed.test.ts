@@ -40,6 +40,13 @@ test("with the frameworks beside it", async (t) => {
     symlinkSync(join(packageFolder, "node_modules", name), join(project, "node_modules", name));
   }
 
+  await t.test("each adapter exports only what is promised", async () => {
+    const adapters = JSON.stringify(["remit-sdk/ai", "remit-sdk/langgraph", "remit-sdk/openai-agents"]);
+    const script = `for (const name of ${adapters}) console.log(...Object.keys(await import(name)))`;
+    const { stdout } = await exec(process.execPath, ["--input-type=module", "--eval", script]);
+    assert.equal(stdout, "guard meter toolList\n".repeat(3));
+  });
+
   await t.test("its declarations give a program its types", async () => {
     const program = `
       import { type Permit, Remit, type Run } from "remit-sdk";
