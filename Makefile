@@ -40,7 +40,7 @@ run: build ## Serve the billing example, with its data in .remit/, and print a l
 	sh policies/billing/seed/demo.sh bin/remit & exec bin/remit serve --policies policies/billing --seed policies/billing/seed.yaml
 
 .PHONY: bench
-bench: ## Measure the built binary beside its peers, for 16 minutes; ARGS='-rows empty' measures less
+bench: ## Measure the built binary beside its peers, for 45 minutes; ARGS='-rows empty' measures less
 	-$(MAKE) --keep-going $(CERBOS) $(OPA) $(RELEASE)
 	PATH="$(dir $(CERBOS)):$(dir $(OPA)):$$PATH" go test ./e2e/bench -run '^$$' -bench . -benchtime 1x -timeout 90m \
 		-release "$$(command -v $(RELEASE))" $(ARGS)
