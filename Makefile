@@ -71,7 +71,7 @@ upgrade: $(RELEASE) ## Upgrade a file and three replicas from the last release's
 	CI=true go test ./e2e/upgrade -v -count 1 -timeout 30m -release $(RELEASE) $(ARGS)
 
 .PHONY: soak
-soak: ## Hold the promises under disk faults, 100 kills on each back end and a million requests, for about 10 minutes; ARGS='-kills 10 -operations 50000' does less
+soak: ## Hold the promises under disk faults, 100 kills on each back end and a million requests, for about 20 minutes; ARGS='-kills 10 -operations 50000' does less
 	CI=true go test ./e2e/disk -v -count 1 -timeout 30m -soak -seed 0
 	CI=true go test ./e2e/faults -run TestSoak -v -count 1 -timeout 90m -soak -seed 0 $(ARGS)
 
