@@ -31,9 +31,16 @@ help: ## List the targets
 build: ## Build bin/remit
 	go build -o bin/remit ./cmd/remit
 
+# These take as long as half of the other tests together.
+SLOW_SUITES := ./e2e/bench ./e2e/console ./e2e/disk ./e2e/faults
+
 .PHONY: test
-test: ## Run every test, the SDKs' too; those that need PostgreSQL, Node, Python, z3 or a browser skip without it
-	go test ./...
+test: ## Run the tests, the SDKs' too, without the slow suites; one that needs PostgreSQL, Node, Python or z3 skips without it
+	go test $$(go list ./... | grep -vxF "$$(go list $(SLOW_SUITES))")
+
+.PHONY: test-slow
+test-slow: ## Run the slow suites: the console in a browser, kills and disk faults, and a short pass of the benchmark
+	go test $(SLOW_SUITES)
 
 .PHONY: run
 run: build ## Serve the billing example, with its data in .remit/, and print a link to its console

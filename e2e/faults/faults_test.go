@@ -34,7 +34,7 @@
 // A failure prints its seed and a folder with the history, as JSON Lines, and Porcupine's picture of the first run
 // that it could not order. The seed fixes the calls and the faults, but not the timing.
 //
-// `make test` runs 15,000 requests and 5 kills on each back end, and shorter runs with partitions, with wrong clocks
+// `make test-slow` runs 15,000 requests and 5 kills on each back end, and shorter runs with partitions, with wrong clocks
 // and through PgBouncer. `make soak` runs every fault at length. `make mutants` shows that the checks can fail: it
 // builds Remit without the revision check, the single-use check or the tenant's lock, and each must break a promise.
 package faults
