@@ -17,7 +17,15 @@ func (h *handler) afterCall(ctx context.Context) error {
 	if h.event.ParentCallID != "" {
 		keys = append(keys, digestOf(h.event.ParentCallID)) // A shell call that held a patch gets no event of its own.
 	}
-	var ended []*openCall
+	return h.report(ctx, h.endOneOfEach(ctx, keys))
+}
+
+// endOneOfEach ends an allowed call of each key. Gemini CLI gives calls no ID, so parallel calls with the same input share
+// a key, and their results take turns at choosing.
+func (h *handler) endOneOfEach(ctx context.Context, keys []string) (ended []*openCall) {
+	if lock, err := h.session.lock(ctx); err == nil { // A session with no calls has no folder to lock.
+		defer lock.Close()
+	}
 	for _, key := range keys {
 		for _, call := range h.session.calls(key) {
 			if call.ending() == stillOpen && call.end(h.ending()) == nil {
@@ -26,7 +34,7 @@ func (h *handler) afterCall(ctx context.Context) error {
 			}
 		}
 	}
-	return h.report(ctx, ended)
+	return ended
 }
 
 func (h *handler) ending() ending {
@@ -46,7 +54,7 @@ func (h *handler) closeCalls(ctx context.Context) error {
 	var ended []*openCall
 	for _, call := range h.session.calls("") {
 		isOver := h.moment == sessionEnd || call.Subagent == h.event.Subagent
-		if call.ending() != stillOpen || isOver && call.end(noResult) == nil {
+		if call.hasEnded() || isOver && call.end(noResult) == nil {
 			ended = append(ended, call)
 		}
 	}

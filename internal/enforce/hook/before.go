@@ -148,6 +148,8 @@ func (h *handler) commit(ctx context.Context, decisionID string, call *remitv1.C
 		_ = open.end(neverRan)
 	case !allowed:
 		_ = os.Remove(open.file) // One that stays is dropped when the turn ends.
+	default:
+		_ = open.end(stillOpen) // If this fails, the call is closed when the turn ends.
 	}
 	return decision, err
 }

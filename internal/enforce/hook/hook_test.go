@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -65,6 +66,22 @@ func TestParallelCallsShareOneRunAndEachGetsItsResult(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAResultIsNotGivenToAnIdenticalCallThatIsStillBeingCommitted(t *testing.T) {
+	d := newDesk(t, Gemini)
+	call := d.shell("ls")
+	d.expectSilence(beforeCall, call)
+	session := sessionIn(d.Data, d.Host, d.session)
+	key, _, _ := strings.Cut(filepath.Base(session.calls("")[0].file), ".")
+	for range 20 {
+		must(0, session.add(key, &openCall{DecisionID: "not yet committed"}))
+	}
+	d.expectSilence(afterCall, call)
+	d.expectCalls("shell succeeded")
+	if left := len(session.calls(key)); left != 20 {
+		t.Errorf("%d of the 20 other calls are left", left)
+	}
 }
 
 func TestCallWithNoResultIsClosedWhenItsOwnTurnEnds(t *testing.T) {

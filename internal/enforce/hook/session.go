@@ -20,8 +20,9 @@ import (
 // session is the folder in which the hook's processes, one for each event, keep what they know of a host's session:
 //
 //	sessions/DIGEST/run.json               a run
-//	                lock                   held while run.json is changed
-//	                KEY.RANDOM.open        an openCall whose result has not come
+//	                lock                   held while run.json is changed, or a result is matched to its call
+//	                KEY.RANDOM.committing  an openCall whose Commit has not been answered
+//	                KEY.RANDOM.open        one that was allowed, and whose result has not come
 //	                KEY.RANDOM.ENDING      one whose result has come, until Remit has recorded it
 type session struct{ folder string }
 
@@ -55,16 +56,25 @@ func (s session) readRun() (r run, err error) {
 	return r, err
 }
 
+// lock waits until no other process of the session holds its lock.
+func (s session) lock(ctx context.Context) (*flock.Flock, error) {
+	lock := flock.New(filepath.Join(s.folder, "lock"))
+	if _, err := lock.TryLockContext(ctx, 2*time.Millisecond); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot lock %s: %w", lock.Path(), err), lock.Close())
+	}
+	return lock, nil
+}
+
 // changeRun lets one process at a time change the run, so that parallel calls agree on it.
 func (s session) changeRun(ctx context.Context, change func(*run) error) (run, error) {
 	if err := os.MkdirAll(s.folder, 0o700); err != nil {
 		return run{}, err
 	}
-	lock := flock.New(filepath.Join(s.folder, "lock"))
-	defer lock.Close()
-	if _, err := lock.TryLockContext(ctx, 2*time.Millisecond); err != nil {
-		return run{}, fmt.Errorf("cannot lock %s: %w", lock.Path(), err)
+	lock, err := s.lock(ctx)
+	if err != nil {
+		return run{}, err
 	}
+	defer lock.Close()
 	r, err := s.readRun()
 	if err != nil {
 		return run{}, err
@@ -99,10 +109,11 @@ type openCall struct {
 	file string
 }
 
-// ending is what became of a call. It is the extension of the call's file and, but for the first two, the error code.
+// ending is what became of a call. It is the extension of the call's file and, but for the first three, the error code.
 type ending string
 
 const (
+	committing  ending = "committing"
 	stillOpen   ending = "open"
 	succeeded   ending = "succeeded"
 	toolFailed  ending = "tool_error"
@@ -112,6 +123,8 @@ const (
 )
 
 func (c *openCall) ending() ending { return ending(strings.TrimPrefix(filepath.Ext(c.file), ".")) }
+
+func (c *openCall) hasEnded() bool { return c.ending() != committing && c.ending() != stillOpen }
 
 // end records the ending. Of several processes that end one call, only the first succeeds.
 func (c *openCall) end(how ending) error {
@@ -125,7 +138,7 @@ func (c *openCall) end(how ending) error {
 
 // add does not wait for the disk. If a power cut loses the file, Remit marks the call unknown in its own time.
 func (s session) add(key string, call *openCall) error {
-	call.file = filepath.Join(s.folder, key+"."+rand.Text()+"."+string(stillOpen))
+	call.file = filepath.Join(s.folder, key+"."+rand.Text()+"."+string(committing))
 	data, _ := json.Marshal(call) // Strings always encode.
 	return os.WriteFile(call.file, data, 0o600)
 }
