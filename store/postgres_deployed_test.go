@@ -103,7 +103,6 @@ func TestStoreWorksBehindPgBouncer(t *testing.T) {
 	for name, settings := range map[string][]string{
 		"transaction mode": {"pool_mode=transaction", "default_pool_size=3", "server_round_robin=1"},
 		"session mode":     {"pool_mode=session", "default_pool_size=40"},
-		"few sessions":     {"pool_mode=session", "default_pool_size=4"},
 		"few clients":      {"pool_mode=transaction", "max_client_conn=4"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -111,6 +110,12 @@ func TestStoreWorksBehindPgBouncer(t *testing.T) {
 			serveManyTenants(t, open(t, database), open(t, database))
 		})
 	}
+	// Each replica has a pooler of its own here, since one could take every session of a shared pool that is too small.
+	t.Run("few sessions", func(t *testing.T) {
+		database := pgtest.URL(t)
+		replica := func() *DB { return open(t, pgtest.Pooler(t, database, "pool_mode=session", "default_pool_size=2")) }
+		serveManyTenants(t, replica(), replica())
+	})
 }
 
 func TestSettingsHoldInEachPooledTransactionAndNoLonger(t *testing.T) {

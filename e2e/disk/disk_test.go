@@ -17,7 +17,7 @@
 // at bytes that are in use. A process with 512 MiB and 30 seconds then reads every key, verifies the logs, makes new
 // calls and reads again. If any request finds damage, the check of the whole store must find it too.
 //
-// `make test` cuts the power at a sample of the syncs and damages 60 files. `make soak` cuts it at every sync, and
+// `make test-slow` cuts the power at a sample of the syncs and damages 60 files. `make soak` cuts it at every sync, and
 // damages 1,000.
 package disk
 
